@@ -47,7 +47,7 @@ int main(int count, char **words)
         agreeing += fabsf(answers[index] - answers[0]) <= 1e-4F * fabsf(answers[0]);
     }
     printf("%d of %d answers agree, from %zu requests\n", agreeing, SUBMISSIONS,
-           tenon_queue_size(queue));
+           tenon_queue_request_count(queue));
 
     tenon_tensor_release(input);
     tenon_queue_release(queue);

@@ -1,5 +1,6 @@
 /* A builder writes a source model whose nodes are canonical already. */
 #include "core/api/network.h"
+#include "core/base/sized.h"
 #include "core/graph/operators.h"
 #include "core/lowering/canonical.h"
 
@@ -170,12 +171,6 @@ tenon_value_id tenon_builder_add_constant(tenon_builder *builder, tenon_element_
 static tenon_status check_node(const tenon_builder *builder, const tenon_operation *operation,
                                const tenon_value_id *inputs, size_t input_count)
 {
-    if (operation == NULL || inputs == NULL) {
-        return FAIL_NULL_ARGUMENT();
-    }
-    if (operation->size < sizeof *operation) {
-        return FAIL(TENON_BAD_ARGUMENT, "set the size of a tenon_operation to its sizeof");
-    }
     const operator_facts *facts = operator_lookup(operation->kind);
     if (facts == NULL) {
         return FAIL(TENON_BAD_ARGUMENT, "%d is no operator", (int)operation->kind);
@@ -191,12 +186,19 @@ static tenon_status check_node(const tenon_builder *builder, const tenon_operati
     return TENON_OK;
 }
 
-static tenon_status add_node(tenon_builder *builder, const char *name,
-                             const tenon_operation *operation, const tenon_value_id *inputs,
-                             size_t input_count, tenon_value_id *id)
+static tenon_status add_node(tenon_builder *builder, const char *name, const tenon_operation *given,
+                             const tenon_value_id *inputs, size_t input_count, tenon_value_id *id)
 {
-    TRY(check_node(builder, operation, inputs, input_count));
+    if (given == NULL || inputs == NULL) {
+        return FAIL_NULL_ARGUMENT();
+    }
     region *memory = &builder->model->memory;
+    tenon_operation *operation = region_allocate(memory, 1, sizeof *operation);
+    if (operation == NULL) {
+        return FAIL_OUT_OF_MEMORY();
+    }
+    TRY(SIZED_COPY(tenon_operation, as, given, operation));
+    TRY(check_node(builder, operation, inputs, input_count));
     size_t position = builder->model->graph.node_count;
     const char *type = operation_name(operation);
     tenon_value_id *outputs = region_allocate(memory, MAX_NODE_OUTPUTS, sizeof *outputs);
@@ -205,13 +207,13 @@ static tenon_status add_node(tenon_builder *builder, const char *name,
                                               : region_format(memory, "%s_%zu", type, position),
         .type = type,
         .lower = lower_canonical,
-        .variant = region_copy(memory, operation, sizeof *operation),
+        .variant = operation,
         .input_count = input_count,
         .inputs = region_copy(memory, inputs, input_count * sizeof *inputs),
         .output_count = operator_lookup(operation->kind)->outputs,
         .outputs = outputs,
     };
-    if (node.variant == NULL || node.inputs == NULL || outputs == NULL) {
+    if (node.inputs == NULL || outputs == NULL) {
         return FAIL_OUT_OF_MEMORY();
     }
     tenon_element_type types[3] = {0};

@@ -1,6 +1,7 @@
 /* A calibrator is an ordinary request on the same model, whose outputs are the measured tensors. */
 #include "core/api/network.h"
 #include "core/base/references.h"
+#include "core/base/sized.h"
 #include "core/quantization/edits.h"
 
 #include <fnmatch.h>
@@ -191,18 +192,19 @@ tenon_status tenon_calibrator_collect(tenon_calibrator *calibrator,
     if (calibrator == NULL || source == NULL) {
         return FAIL_NULL_ARGUMENT();
     }
-    if (source->size < sizeof *source || source->fill == NULL) {
-        return FAIL(TENON_BAD_ARGUMENT,
-                    "set a tenon_batch_source's size to its sizeof, and its fill");
+    tenon_batch_source known;
+    TRY(SIZED_COPY(tenon_batch_source, user_data, source, &known));
+    if (known.fill == NULL) {
+        return FAIL(TENON_BAD_ARGUMENT, "the tenon_batch_source has no fill");
     }
+    size_t input_count = tenon_network_input_count(calibrator->network);
     while (!atomic_exchange(&calibrator->is_cancelled, false)) {
-        if (!source->fill(calibrator->inputs, tenon_network_input_count(calibrator->network),
-                          source->user_data)) {
+        if (!known.fill(calibrator->inputs, input_count, known.user_data)) {
             return TENON_OK;
         }
         TRY(add_batch(calibrator));
-        if (source->report_progress != NULL) {
-            source->report_progress(calibrator->batches, source->user_data);
+        if (known.report_progress != NULL) {
+            known.report_progress(calibrator->batches, known.user_data);
         }
     }
     return FAIL(TENON_CANCELLED, "the calibration was cancelled");
@@ -318,13 +320,12 @@ tenon_status tenon_calibrator_write_model(tenon_calibrator *calibrator,
     if (calibrator == NULL || path == NULL) {
         return FAIL_NULL_ARGUMENT();
     }
-    const tenon_quantization usual = {sizeof usual};
-    how = how != NULL ? how : &usual;
-    if (how->size < sizeof *how) {
-        return FAIL(TENON_BAD_ARGUMENT, "set the size of a tenon_quantization to its sizeof");
+    tenon_quantization known = {sizeof known};
+    if (how != NULL) {
+        TRY(SIZED_COPY(tenon_quantization, keep_float, how, &known));
     }
-    double percentile = how->percentile != 0 ? how->percentile : DEFAULT_PERCENTILE;
-    if ((unsigned)how->method > TENON_RANGE_ENTROPY || !(percentile > 50 && percentile <= 100)) {
+    double percentile = known.percentile != 0 ? known.percentile : DEFAULT_PERCENTILE;
+    if ((unsigned)known.method > TENON_RANGE_ENTROPY || !(percentile > 50 && percentile <= 100)) {
         return FAIL(TENON_BAD_ARGUMENT,
                     "the method is unknown, or the percentile is not over 50 and up to 100");
     }
@@ -334,7 +335,7 @@ tenon_status tenon_calibrator_write_model(tenon_calibrator *calibrator,
     const layer_list *layers = &calibrator->layers;
     for (size_t index = 0; index < layers->measured_count; index++) {
         calibrator->steps[index] =
-            ranges_choose(&calibrator->histograms[index], how->method, percentile);
+            ranges_choose(&calibrator->histograms[index], known.method, percentile);
     }
     for (size_t index = 0; index < layers->count; index++) {
         size_t input = layers->items[index].measured;
@@ -342,7 +343,7 @@ tenon_status tenon_calibrator_write_model(tenon_calibrator *calibrator,
         calibrator->losses[index].input_error =
             ranges_error(&calibrator->histograms[input], calibrator->steps[input]);
     }
-    for (const char *const *kept = how->keep_float; kept != NULL && *kept != NULL; kept++) {
+    for (const char *const *kept = known.keep_float; kept != NULL && *kept != NULL; kept++) {
         TRY(keep_in_float(calibrator, *kept));
     }
     return edits_write_model(calibrator->model, layers, calibrator->steps, calibrator->losses,

@@ -4,16 +4,19 @@
 #include "core/api/network.h"
 #include "core/base/process.h"
 #include "core/base/references.h"
+#include "core/base/text.h"
 #include "core/source/census.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* A file must not tell another machine where to write. */
+/* A file must not tell another machine where to write, and a child's option ends in its key. */
 bool executable_option_is_stored(const char *setting)
 {
-    const char *key = strcasestr(setting, "cache_dir");
-    return key == NULL || key > setting + strcspn(setting, "=");
+    const text unwanted = text_of("cache_dir");
+    const text key = text_trim((text){setting, strcspn(setting, "=")});
+    return key.length < unwanted.length ||
+           !text_equal((text){key.start + key.length - unwanted.length, unwanted.length}, unwanted);
 }
 
 static char *append_string(char *end, const char *string)

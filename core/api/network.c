@@ -2,6 +2,7 @@
 #include "core/api/network.h"
 
 #include "core/base/references.h"
+#include "core/base/sized.h"
 #include "core/base/text.h"
 #include "core/batch/outputs.h"
 #include "core/lowering/preprocessing.h"
@@ -297,7 +298,9 @@ tenon_status tenon_network_preprocess(tenon_network *network, const char *input_
     if (network == NULL || input_name == NULL || steps == NULL) {
         return FAIL_NULL_ARGUMENT();
     }
+    tenon_preprocessing known;
+    TRY(SIZED_COPY(tenon_preprocessing, scale, steps, &known));
     model_setup changed;
     TRY(setup_clone(&network->setup, &changed));
-    return conclude(network, &changed, preprocess(&changed, input_name, steps));
+    return conclude(network, &changed, preprocess(&changed, input_name, &known));
 }

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <tenon/tenon.h>
 
-#define MAX_SIZE 65536
+#define MAX_REQUESTS 65536
 
 typedef struct slot {
     struct slot *next_free;
@@ -28,7 +28,7 @@ struct tenon_queue {
     slot *free;
     tenon_status first_failure;
     char message[ERROR_CAPACITY];
-    size_t size;
+    size_t slot_count;
     slot slots[];
 };
 
@@ -37,7 +37,7 @@ static _Thread_local const tenon_queue *calling_back;
 
 static void destroy(tenon_queue *queue)
 {
-    for (size_t index = 0; index < queue->size; index++) {
+    for (size_t index = 0; index < queue->slot_count; index++) {
         tenon_infer_request_release(queue->slots[index].request);
     }
     tenon_executable_network_release(queue->executable);
@@ -78,7 +78,7 @@ static void call_back(tenon_infer_request *request, tenon_status status, void *a
 
 static tenon_status create_requests(tenon_queue *queue)
 {
-    for (size_t index = queue->size; index-- > 0;) {
+    for (size_t index = queue->slot_count; index-- > 0;) {
         slot *made = &queue->slots[index];
         *made = (slot){queue->free, queue};
         queue->free = made;
@@ -88,25 +88,25 @@ static tenon_status create_requests(tenon_queue *queue)
     return TENON_OK;
 }
 
-tenon_status tenon_queue_create(tenon_executable_network *executable, size_t size,
+tenon_status tenon_queue_create(tenon_executable_network *executable, size_t request_count,
                                 tenon_infer_callback callback, tenon_queue **queue)
 {
     REQUIRE_ARGUMENTS(queue, executable && callback);
-    if (size > MAX_SIZE) {
-        return FAIL(TENON_BAD_ARGUMENT, "a queue has at most %d requests", MAX_SIZE);
+    if (request_count > MAX_REQUESTS) {
+        return FAIL(TENON_BAD_ARGUMENT, "a queue has at most %d requests", MAX_REQUESTS);
     }
     /* One more than can run, for the next inputs to be copied into meanwhile. */
-    size = size > 0 ? size : executable->runner->settings.streams + 1;
-    tenon_queue *made = calloc(1, sizeof *made + size * sizeof(slot));
+    size_t count = request_count > 0 ? request_count : executable->runner->settings.streams + 1;
+    tenon_queue *made = calloc(1, sizeof *made + count * sizeof(slot));
     if (made == NULL) {
         return FAIL_OUT_OF_MEMORY();
     }
-    *made = (tenon_queue){tenon_executable_network_retain(executable),
-                          callback,
-                          PTHREAD_MUTEX_INITIALIZER,
-                          PTHREAD_COND_INITIALIZER,
-                          1,
-                          .size = size};
+    *made = (tenon_queue){.executable = tenon_executable_network_retain(executable),
+                          .callback = callback,
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .has_changed = PTHREAD_COND_INITIALIZER,
+                          .references = 1,
+                          .slot_count = count};
     tenon_status status = create_requests(made);
     if (status != TENON_OK) {
         destroy(made);
@@ -116,9 +116,9 @@ tenon_status tenon_queue_create(tenon_executable_network *executable, size_t siz
     return TENON_OK;
 }
 
-size_t tenon_queue_size(const tenon_queue *queue)
+size_t tenon_queue_request_count(const tenon_queue *queue)
 {
-    return queue != NULL ? queue->size : 0;
+    return queue != NULL ? queue->slot_count : 0;
 }
 
 static tenon_status take_slot(tenon_queue *queue, deadline end, slot **taken)
@@ -223,7 +223,7 @@ tenon_status tenon_queue_cancel(tenon_queue *queue)
     if (queue == NULL) {
         return FAIL_NULL_ARGUMENT();
     }
-    for (size_t index = 0; index < queue->size; index++) {
+    for (size_t index = 0; index < queue->slot_count; index++) {
         TRY(tenon_infer_request_cancel(queue->slots[index].request));
     }
     return TENON_OK;

@@ -1,5 +1,6 @@
 /* Reading a network from files or from memory. */
 #include "core/api/export.h"
+#include "core/base/sized.h"
 #include "core/formats/formats.h"
 #include "core/formats/signature.h"
 
@@ -74,15 +75,14 @@ tenon_status tenon_core_read_network_from_memory(tenon_core *core, const tenon_m
                                                  tenon_network **network)
 {
     REQUIRE_ARGUMENTS(network, core && memory);
-    if (memory->size < sizeof *memory) {
-        return FAIL(TENON_BAD_ARGUMENT, "set the size of a tenon_model_memory to its sizeof");
-    }
-    if (memory->model == NULL) {
+    tenon_model_memory known;
+    TRY(SIZED_COPY(tenon_model_memory, user_data, memory, &known));
+    if (known.model == NULL) {
         return FAIL_NULL_ARGUMENT();
     }
     source_model *model;
     TRY(source_create(&model));
-    tenon_status status = read_memory(model, memory, network);
+    tenon_status status = read_memory(model, &known, network);
     source_release(model);
     return status == TENON_OK ? status : FAIL_WITHIN(status, "the model in memory");
 }

@@ -1,11 +1,12 @@
 target_sources(tenon_internal PRIVATE
+    archive.c
     blob.c
     error.c
     logger.c
     machine.c
-    archive.c
     new_file.c
     process.c
     properties.c
     region.c
-    shape.c)
+    shape.c
+    sized.c)

@@ -7,17 +7,13 @@
 #include <pthread.h>
 #include <tenon/core.h>
 
+/* With only its lock set, it is silent. */
 typedef struct logger {
     pthread_mutex_t lock;
     tenon_log_level level;
     tenon_log_callback callback;
     void *user_data;
 } logger;
-
-#define LOGGER_INITIALIZER                                                                         \
-    {                                                                                              \
-        .lock = PTHREAD_MUTEX_INITIALIZER                                                          \
-    }
 
 void logger_redirect(logger *log, tenon_log_level level, tenon_log_callback callback,
                      void *user_data);

@@ -8,7 +8,7 @@
 
 tenon_status catalog_create(catalog *devices, const char *registry_path)
 {
-    *devices = (catalog){.lock = PTHREAD_MUTEX_INITIALIZER, .log = LOGGER_INITIALIZER};
+    *devices = (catalog){.lock = PTHREAD_MUTEX_INITIALIZER, .log.lock = PTHREAD_MUTEX_INITIALIZER};
     return registry_load(&devices->entries, registry_path);
 }
 
@@ -97,6 +97,14 @@ tenon_status catalog_find(catalog *devices, const char *name, device **found,
     pthread_mutex_lock(&devices->lock);
     tenon_status status = open_by_name(devices, text_trim((text){name, length}), found);
     pthread_mutex_unlock(&devices->lock);
+    /* Other runtimes number their cards so, and "GPU:1" must not quietly mean the first. */
+    if (status == TENON_OK && *arguments != NULL &&
+        (*found)->description.kind != TENON_DEVICE_VIRTUAL) {
+        return FAIL(TENON_BAD_ARGUMENT,
+                    "'%s': only a virtual device takes text after a colon; a dot picks one of "
+                    "several, as in %s.0",
+                    name, (*found)->entry->name);
+    }
     return status;
 }
 

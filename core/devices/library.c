@@ -6,12 +6,12 @@
 #include <dlfcn.h>
 #include <string.h>
 
+/* clang-format off */
+#define REQUIRED(name) {#name, table->name != NULL}
+/* clang-format on */
+
 static const char *missing_function(const tenon_plugin *table)
 {
-#define REQUIRED(name)                                                                             \
-    {                                                                                              \
-#name, table->name != NULL                                                                 \
-    }
     const struct {
         const char *name;
         bool is_there;

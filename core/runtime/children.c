@@ -160,7 +160,7 @@ void children_settle(engine *parent)
 }
 
 /* A line before the data says where the memory came from, since a handle may be NULL. */
-static tenon_status allocate(const tenon_host *table, size_t bytes, tenon_run_tensor *memory)
+static tenon_status allocate_host(const tenon_host *table, size_t bytes, tenon_run_tensor *memory)
 {
     const device *home = engine_of_host(table)->tensor_home;
     *memory = (tenon_run_tensor){sizeof *memory};
@@ -180,7 +180,7 @@ static tenon_status allocate(const tenon_host *table, size_t bytes, tenon_run_te
     return TENON_OK;
 }
 
-static void free_memory(const tenon_host *table, size_t bytes, tenon_run_tensor *memory)
+static void free_host(const tenon_host *table, size_t bytes, tenon_run_tensor *memory)
 {
     if (memory->data == NULL) {
         return;
@@ -204,15 +204,15 @@ static size_t count_requests(const tenon_host *table)
 const tenon_children children_table = {
     .size = sizeof children_table,
     .list_devices = list_devices,
-    .open = open_child,
+    .open_child = open_child,
     .decline = parts_decline,
     .create_part = part_create,
-    .estimate = parts_estimate,
-    .compile = part_compile,
+    .estimate_parts = parts_estimate,
+    .compile_part = part_compile,
     .destroy_part = part_destroy,
-    .run = part_run,
-    .allocate = allocate,
-    .free = free_memory,
+    .run_part = part_run,
+    .allocate_host = allocate_host,
+    .free_host = free_host,
     .count_requests = count_requests,
     .last_error = tenon_last_error,
 };

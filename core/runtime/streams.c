@@ -39,8 +39,8 @@ static stream *await_stream(stream_pool *pool)
         pthread_cond_wait(&waiter.is_served, &pool->lock);
     }
     pthread_cond_destroy(&waiter.is_served);
-    return waiter
-        .given; /* NOLINT(clang-analyzer-core.StackAddressEscape): its server unlinked it */
+    /* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): its server unlinked it */
+    return waiter.given;
 }
 
 stream *streams_take(stream_pool *pool)

@@ -44,12 +44,11 @@ typedef struct tenon_part {
 struct tenon_children {
     size_t size;
 
-    /* These two are for create_model. The first gives the registry's devices, whether or not they
-     * are available, but for virtual ones: a NULL-terminated list that lasts as long as the model.
-     */
+    /* These two are for create_model. The first gives a NULL-terminated list, which lasts as long
+     * as the model, of the registry's devices but for virtual ones, available or not. */
     tenon_status (*list_devices)(const tenon_host *host, const char *const **names);
-    tenon_status (*open)(const tenon_host *host, const char *device_name,
-                         const char *const *options, const tenon_child **child);
+    tenon_status (*open_child)(const tenon_host *host, const char *device_name,
+                               const char *const *options, const tenon_child **child);
 
     /* For decline and estimate: NULL if the child runs the node, as it is or expanded. */
     const char *(*decline)(const tenon_child *child, const tenon_node *node);
@@ -62,26 +61,26 @@ struct tenon_children {
     /* Fills in an estimate for parts that run one after another on each child. A plugin adds its
      * own memory afterwards. If a child has no room, this fails with TENON_OUT_OF_MEMORY, and the
      * estimate is still good. */
-    tenon_status (*estimate)(const tenon_host *host, tenon_part *const *parts, size_t count,
-                             tenon_memory_estimate *estimate);
+    tenon_status (*estimate_parts)(const tenon_host *host, tenon_part *const *parts, size_t count,
+                                   tenon_memory_estimate *estimate);
 
     /* Commits all that the part needs on the child. */
-    tenon_status (*compile)(tenon_part *part);
+    tenon_status (*compile_part)(tenon_part *part);
 
     /* It takes NULL. */
     void (*destroy_part)(tenon_part *part);
 
     /* Waits for one of the child's streams, and runs on it. Times are reported to `outer`, whose
      * cancellation stops the run unless it `is_shared` with other requests. */
-    tenon_status (*run)(const tenon_part *part, const tenon_run *outer, bool is_shared,
-                        const tenon_run_tensor *const *inputs,
-                        const tenon_run_tensor *const *outputs);
+    tenon_status (*run_part)(const tenon_part *part, const tenon_run *outer, bool is_shared,
+                             const tenon_run_tensor *const *inputs,
+                             const tenon_run_tensor *const *outputs);
 
     /* Zeroed working memory for tensors on their way to and from children, of the kind that request
-     * tensors have: the fast memory of the first child that offers some. `free` takes a tensor
+     * tensors have: the fast memory of the first child that offers some. `free_host` takes a tensor
      * without data. */
-    tenon_status (*allocate)(const tenon_host *host, size_t bytes, tenon_run_tensor *memory);
-    void (*free)(const tenon_host *host, size_t bytes, tenon_run_tensor *memory);
+    tenon_status (*allocate_host)(const tenon_host *host, size_t bytes, tenon_run_tensor *memory);
+    void (*free_host)(const tenon_host *host, size_t bytes, tenon_run_tensor *memory);
 
     /* How many requests the network has, running or not. */
     size_t (*count_requests)(const tenon_host *host);

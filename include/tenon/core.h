@@ -2,8 +2,8 @@
  * Any number of threads may use a core at once.
  *
  * A device is named as in the registry, in any letter case. "GPU.1" picks one of several,
- * and "GPU" is "GPU.0". Text after a colon goes to the plugin. NULL is AUTO or, where the registry
- * lacks that, its first device. */
+ * and "GPU" is "GPU.0". A virtual device takes text after a colon. NULL is AUTO or, where the
+ * registry lacks that, its first device. */
 #ifndef TENON_CORE_H
 #define TENON_CORE_H
 

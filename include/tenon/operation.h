@@ -175,7 +175,8 @@ typedef struct tenon_window {
     int64_t pads_after[TENON_MAX_SPATIAL_RANK];
 } tenon_window;
 
-/* An operator with its attributes. Zero what you do not set. */
+/* An operator with its attributes. Zero what you do not set. A later attribute of an operator comes
+ * after `as`, since an initializer need not zero the rest of a union. */
 typedef struct tenon_operation {
     size_t size; /* sizeof(tenon_operation) */
     tenon_operator kind;

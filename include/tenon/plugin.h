@@ -30,7 +30,7 @@ typedef struct tenon_plugin_context tenon_plugin_context;
 
 /* ---- What the core offers ---- */
 
-/* Memory that is in use from step `first_use` to step `last_use`, both included. */
+/* Memory that is in use from step `first_use` to step `last_use`, both included. It never grows. */
 typedef struct tenon_buffer {
     uint64_t bytes;
     size_t first_use;
@@ -179,7 +179,7 @@ typedef struct tenon_device_description {
 /* The options that every device has, parsed. create_model may change those that say so. */
 typedef struct tenon_model_settings {
     size_t size;
-    const char *arguments; /* the text after the colon in the device's name, or NULL */
+    const char *arguments; /* what follows a colon in a virtual device's name, or NULL */
     tenon_hint hint;
     tenon_precision precision; /* one that the device offers */
     bool profiling;
@@ -201,7 +201,7 @@ typedef struct tenon_memory_estimate {
     uint64_t host_bytes;           /* beside those: generated code, staging, tables */
     /* NULL, or one zero per node, which the plugin may set to the working memory in use there. */
     uint64_t *live_bytes;
-    /* These two are for virtual devices, whose children->estimate sets them. */
+    /* These two are for virtual devices, whose estimate_parts sets them. */
     uint64_t shared_bytes; /* the host memory among the weights and all contexts */
     const char **devices;  /* NULL, or the name of the child that runs each node */
 } tenon_memory_estimate;

@@ -8,13 +8,14 @@ TENON_BEGIN_DECLARATIONS
 
 typedef struct tenon_queue tenon_queue;
 
-/* `size` requests, or for 0 as many as keep the device busy. The callback is called once for each
+/* A count of 0 is as many requests as keep the device busy. The callback is called once for each
  * submission, with its `user_data`, and for different ones at the same time. It reads the outputs
  * from the request, which it must not start or keep, and retains those that it wants later. */
-TENON_API tenon_status tenon_queue_create(tenon_executable_network *executable, size_t size,
-                                          tenon_infer_callback callback, tenon_queue **queue);
+TENON_API tenon_status tenon_queue_create(tenon_executable_network *executable,
+                                          size_t request_count, tenon_infer_callback callback,
+                                          tenon_queue **queue);
 
-TENON_API size_t tenon_queue_size(const tenon_queue *queue);
+TENON_API size_t tenon_queue_request_count(const tenon_queue *queue);
 
 /* Waits for a free request, copies the inputs into it and starts it. After any failure, such as
  * TENON_TIMED_OUT, the callback is not called. From the queue's own callback this never waits, and

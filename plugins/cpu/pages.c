@@ -9,6 +9,9 @@
 /* A block of this size is mapped, so that giving it back shrinks the process at once. */
 #define MAPPED_BYTES ((size_t)1 << 20)
 
+/* From this size on, waking other threads to commit a block pays. */
+#define SHARED_BYTES ((size_t)16 << 20)
+
 struct slab {
     char *start;
     size_t bytes;
@@ -44,15 +47,22 @@ static size_t page_bytes(void)
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
+static void commit(volatile char *pages, size_t bytes, int threads)
+{
+    const size_t stride = page_bytes();
+#pragma omp parallel for num_threads(threads) schedule(static) if (threads > 1)
+    for (size_t offset = 0; offset < bytes; offset += stride) {
+        pages[offset] = 0;
+    }
+}
+
 void *pages_take(const tenon_host *host, size_t bytes)
 {
     char *pages = allocate(bytes);
     if (!pages) {
         return NULL;
     }
-    for (size_t offset = 0; offset < bytes; offset += page_bytes()) {
-        ((volatile char *)pages)[offset] = 0;
-    }
+    commit(pages, bytes, 1);
     host->count_memory(host, TENON_MEMORY_WORKING, (int64_t)bytes);
     return pages;
 }
@@ -65,13 +75,17 @@ void pages_give_back(const tenon_host *host, void *pages, size_t bytes)
     }
 }
 
-slab *slab_create(size_t bytes)
+slab *slab_create(size_t bytes, int threads)
 {
     slab *made = malloc(sizeof *made);
     char *start = made ? allocate(bytes) : NULL;
     if (!start) {
         free(made);
         return NULL;
+    }
+    /* The kernel's zeroing is most of a large load. One thread leaves it for the first write. */
+    if (threads > 1 && bytes >= SHARED_BYTES) {
+        commit(start, bytes, threads);
     }
     *made = (slab){start, bytes, .users = 1};
     return made;

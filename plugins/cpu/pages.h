@@ -15,7 +15,7 @@ void pages_give_back(const tenon_host *host, void *pages, size_t bytes);
 typedef struct slab slab;
 
 /* NULL when there is no memory. */
-slab *slab_create(size_t bytes);
+slab *slab_create(size_t bytes, int threads);
 void slab_release(slab *self);
 
 void *slab_take(slab *self, size_t bytes);

@@ -196,7 +196,7 @@ tenon_status weights_load(const tenon_plugin_program *program)
     if (bytes == 0) {
         return TENON_OK;
     }
-    slab *shared = slab_create(bytes);
+    slab *shared = slab_create(bytes, program->model->threads);
     float *staging = malloc(WEIGHTS_STAGING_BYTES);
     tenon_status status =
         shared && staging

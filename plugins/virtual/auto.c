@@ -91,11 +91,12 @@ static tenon_status try_member(search *state)
         return status;
     }
     tenon_memory_estimate trial = {sizeof trial};
-    status = devices->children->estimate(devices->host, &state->part, 1, &trial);
+    status = devices->children->estimate_parts(devices->host, &state->part, 1, &trial);
     if (status == TENON_OK || state->failure != TENON_OUT_OF_MEMORY) {
-        status = devices->children->estimate(devices->host, &state->part, 1, state->estimate);
+        status = devices->children->estimate_parts(devices->host, &state->part, 1, state->estimate);
     }
-    return status == TENON_OK && state->compiles ? devices->children->compile(state->part) : status;
+    return status == TENON_OK && state->compiles ? devices->children->compile_part(state->part)
+                                                 : status;
 }
 
 /* Where a real device only lacks room, the core had better split the batch than emulate it whole.
@@ -204,7 +205,7 @@ static tenon_status run_program(tenon_plugin_context *context, tenon_plugin_prog
                                 const tenon_run *run)
 {
     (void)context;
-    return program->children->run(program->part, run, false, run->inputs, run->outputs);
+    return program->children->run_part(program->part, run, false, run->inputs, run->outputs);
 }
 
 const tenon_plugin *tenon_plugin_entry(void)

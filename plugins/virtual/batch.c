@@ -172,7 +172,8 @@ static tenon_status estimate_memory(tenon_plugin_model *model, const tenon_graph
     tenon_status status = create_parts(model, &trial);
     if (status == TENON_OK) {
         tenon_part *const parts[] = {trial.single, trial.batch};
-        status = devices->children->estimate(devices->host, parts, trial.batch ? 2 : 1, estimate);
+        status =
+            devices->children->estimate_parts(devices->host, parts, trial.batch ? 2 : 1, estimate);
     }
     for (size_t index = 0; trial.batch && index < model->batches.count; index++) {
         uint64_t bytes = gatherer_bytes(&model->batches, graph);
@@ -195,9 +196,9 @@ static tenon_status complete(const tenon_plugin_model *model, batched_graph *par
         host->log(host, TENON_LOG_WARNING, "requests will run one by one: %s",
                   devices->children->last_error());
     }
-    status = parts->batch ? devices->children->compile(parts->batch) : TENON_OK;
+    status = parts->batch ? devices->children->compile_part(parts->batch) : TENON_OK;
     if (status == TENON_OK) {
-        status = devices->children->compile(parts->single);
+        status = devices->children->compile_part(parts->single);
     }
     if (status == TENON_OK) {
         status = family_report_devices(devices, &parts->single, 1);

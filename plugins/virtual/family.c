@@ -51,8 +51,8 @@ static tenon_status add_member(family *self, const char *name, size_t streams, b
     char option[32];
     (void)snprintf(option, sizeof option, "streams=%zu", streams);
     const char *const options[] = {option, self->option, NULL};
-    tenon_status status =
-        self->children->open(host, name, options + (streams == 0), &self->members[self->count]);
+    tenon_status status = self->children->open_child(host, name, options + (streams == 0),
+                                                     &self->members[self->count]);
     if (status == TENON_OK) {
         self->count++;
     } else if (is_optional && status != TENON_BAD_ARGUMENT && status != TENON_OUT_OF_MEMORY) {

@@ -51,7 +51,7 @@ tenon_status gatherer_start(gatherer *self)
 void gatherer_shrink(gatherer *self)
 {
     for (gathering *each = self->items; each && each < self->items + self->count; each++) {
-        self->host->children->free(self->host, each->bytes, &each->memory);
+        self->host->children->free_host(self->host, each->bytes, &each->memory);
         free(each->ports);
         each->bytes = 0;
         each->ports = NULL;
@@ -108,8 +108,8 @@ static tenon_status make_room(const gatherer *self, gathering *idle, const tenon
     if (bytes <= idle->bytes) {
         return TENON_OK;
     }
-    host->children->free(host, idle->bytes, &idle->memory);
-    tenon_status status = host->children->allocate(host, bytes, &idle->memory);
+    host->children->free_host(host, idle->bytes, &idle->memory);
+    tenon_status status = host->children->allocate_host(host, bytes, &idle->memory);
     idle->bytes = status == TENON_OK ? bytes : 0;
     return status;
 }
@@ -234,9 +234,9 @@ static void run_batch(gatherer *self, gathering *joined, const tenon_run *run)
     joined->state = RUNNING;
     if (is_worthwhile) {
         pthread_mutex_unlock(&self->lock);
-        has_run = self->host->children->run(program->batch, run, true, joined->port_pointers,
-                                            joined->port_pointers + program->graph->input_count) ==
-                  TENON_OK;
+        has_run = self->host->children->run_part(program->batch, run, true, joined->port_pointers,
+                                                 joined->port_pointers +
+                                                     program->graph->input_count) == TENON_OK;
         if (!has_run) {
             memset(joined->memory.data, 0, joined->bytes);
         }
@@ -301,5 +301,5 @@ tenon_status gatherer_run(gatherer *self, const batched_graph *program, const te
     if (status != TENON_OK || has_outputs) {
         return status;
     }
-    return children->run(program->single, run, false, run->inputs, run->outputs);
+    return children->run_part(program->single, run, false, run->inputs, run->outputs);
 }

@@ -137,7 +137,8 @@ static tenon_status estimate_memory(tenon_plugin_model *model, const tenon_graph
     if (!trial) {
         return status;
     }
-    status = devices->children->estimate(devices->host, trial->parts, trial->part_count, estimate);
+    status =
+        devices->children->estimate_parts(devices->host, trial->parts, trial->part_count, estimate);
     estimate->working_bytes = family_sum(estimate->working_bytes, trial->arena_bytes);
     for (size_t stream = 0; stream < model->streams; stream++) {
         estimate->shared_bytes = family_sum(estimate->shared_bytes, trial->arena_bytes);
@@ -151,7 +152,7 @@ static tenon_status complete(const tenon_plugin_program *program)
     const family *devices = program->devices;
     tenon_status status = TENON_OK;
     for (size_t index = 0; status == TENON_OK && index < program->part_count; index++) {
-        status = devices->children->compile(program->parts[index]);
+        status = devices->children->compile_part(program->parts[index]);
     }
     if (status == TENON_OK) {
         status = family_report_devices(devices, program->parts, program->part_count);
@@ -193,7 +194,7 @@ static tenon_status create_context(tenon_plugin_model *model, size_t stream,
 
 static void destroy_context(tenon_plugin_context *context)
 {
-    context->host->children->free(context->host, context->arena_bytes, &context->arena);
+    context->host->children->free_host(context->host, context->arena_bytes, &context->arena);
     free(context->ports);
     free(context);
 }
@@ -222,8 +223,8 @@ static tenon_status prepare(tenon_plugin_context *context, tenon_plugin_program 
         status = make_room_for_ports(context, program->most_ports);
     }
     if (status == TENON_OK && program->arena_bytes > context->arena_bytes) {
-        host->children->free(host, context->arena_bytes, &context->arena);
-        status = host->children->allocate(host, program->arena_bytes, &context->arena);
+        host->children->free_host(host, context->arena_bytes, &context->arena);
+        status = host->children->allocate_host(host, program->arena_bytes, &context->arena);
         context->arena_bytes = status == TENON_OK ? program->arena_bytes : 0;
     }
     return status;
@@ -254,8 +255,8 @@ static tenon_status run_program(tenon_plugin_context *context, tenon_plugin_prog
         for (size_t output = 0; output < part->output_count; output++) {
             *port++ = locate(context, program, run, part->outputs[output]);
         }
-        status = context->host->children->run(part, run, false, context->port_pointers,
-                                              context->port_pointers + part->input_count);
+        status = context->host->children->run_part(part, run, false, context->port_pointers,
+                                                   context->port_pointers + part->input_count);
     }
     return status;
 }

@@ -104,7 +104,8 @@ static tenon_status estimate_memory(tenon_plugin_model *model, const tenon_graph
     tenon_status status = create_parts(&trial, graph);
     if (status == TENON_OK) {
         estimate->devices = NULL; /* no node has one place */
-        status = devices->children->estimate(devices->host, trial.parts, devices->count, estimate);
+        status =
+            devices->children->estimate_parts(devices->host, trial.parts, devices->count, estimate);
     }
     destroy_parts(&trial);
     return status;
@@ -127,7 +128,7 @@ static tenon_status compile(tenon_plugin_model *model, const tenon_graph *graph,
     *made = (tenon_plugin_program){devices};
     tenon_status status = create_parts(made, graph);
     for (size_t member = 0; status == TENON_OK && member < devices->count; member++) {
-        status = devices->children->compile(made->parts[member]);
+        status = devices->children->compile_part(made->parts[member]);
     }
     if (status == TENON_OK) {
         status = family_report_devices(devices, made->parts, devices->count);
@@ -163,8 +164,8 @@ static tenon_status create_context(tenon_plugin_model *model, size_t stream,
 static tenon_status run_program(tenon_plugin_context *context, tenon_plugin_program *program,
                                 const tenon_run *run)
 {
-    return program->devices->children->run(program->parts[context->member], run, false, run->inputs,
-                                           run->outputs);
+    return program->devices->children->run_part(program->parts[context->member], run, false,
+                                                run->inputs, run->outputs);
 }
 
 const tenon_plugin *tenon_plugin_entry(void)

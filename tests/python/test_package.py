@@ -19,6 +19,17 @@ def pictures(seed, rows=1):
     return np.random.default_rng(seed).uniform(0, 255, (rows, 1, 8, 8)).astype(np.float32)
 
 
+def identity_model(onnx_type):
+    def field(number, *parts):
+        body = b"".join(parts)
+        return bytes([number << 3 | 2, len(body)]) + body
+
+    node = field(1, field(1, b"x"), field(2, b"y"), field(4, b"Identity"))
+    typed = field(2, field(1, bytes([1 << 3, onnx_type])))
+    graph = field(7, node, field(11, field(1, b"x"), typed), field(12, field(1, b"y"), typed))
+    return bytes([1 << 3, 8]) + graph + field(8, bytes([2 << 3, 17]))
+
+
 def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * 4096
 
@@ -68,6 +79,12 @@ class PackageTest(unittest.TestCase):
         pixels = pictures(1)
         for given in (pixels.astype(">f8"), np.asfortranarray(pixels), pixels.tolist()):
             self.assert_right(self.executable.infer(given)[0], pixels)
+
+    def test_numbers_are_not_taken_for_the_bits_of_bf16(self):
+        executable = self.core.load_network(self.core.read_network_from_memory(identity_model(16)))
+        self.assert_fails(tenon.Status.BAD_ARGUMENT, "its bits", executable.infer, np.ones(2))
+        one = np.array([0x3F80], np.uint16)
+        np.testing.assert_array_equal(executable.infer(one)[0], one)
 
     def test_a_started_request_keeps_its_inputs(self):
         request = self.executable.create_request()

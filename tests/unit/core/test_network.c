@@ -129,6 +129,26 @@ static void a_builder_keeps_its_first_failure(void **state)
     tenon_builder_release(builder);
 }
 
+static void a_struct_may_come_from_a_later_release(void **state)
+{
+    (void)state;
+    struct {
+        tenon_preprocessing steps;
+        size_t later;
+    } given = {{sizeof given, TENON_U8}, 1};
+    tenon_network *network = read_text(SHIFT_MODEL(SIZE(1)));
+    assert_failure(tenon_network_preprocess(network, "x", &given.steps), TENON_UNSUPPORTED,
+                   "from a later release");
+    given.later = 0;
+    given.steps.size = 0;
+    assert_failure(tenon_network_preprocess(network, "x", &given.steps), TENON_BAD_ARGUMENT,
+                   "set the size of a tenon_preprocessing");
+    given.steps.size = sizeof given;
+    assert_ok(tenon_network_preprocess(network, "x", &given.steps));
+    assert_int_equal(tenon_network_input(network, 0)->type, TENON_U8);
+    tenon_network_release(network);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -139,6 +159,7 @@ int main(void)
         cmocka_unit_test(lent_memory_goes_back_after_its_last_user),
         cmocka_unit_test(a_plan_needs_static_shapes),
         cmocka_unit_test(a_builder_keeps_its_first_failure),
+        cmocka_unit_test(a_struct_may_come_from_a_later_release),
     };
     return cmocka_run_group_tests(tests, harness_start, harness_stop);
 }

@@ -42,6 +42,8 @@ static void wrong_options_and_devices_name_the_cause(void **state)
         {"TPU", NULL, TENON_NOT_FOUND, "unknown device 'TPU'; the registry has"},
         {"REF.1", NULL, TENON_NOT_FOUND, "REF has 1"},
         {"REF.x", NULL, TENON_NOT_FOUND, "unknown device"},
+        {"ref:1", NULL, TENON_BAD_ARGUMENT, "a dot picks one of several, as in REF.0"},
+        {"HETERO:REF:1", NULL, TENON_BAD_ARGUMENT, "'REF:1': only a virtual device"},
     };
     tenon_network *network = read_text(SHIFT_MODEL(SIZE(1)));
     for (size_t index = 0; index < COUNT_OF(cases); index++) {

@@ -61,7 +61,7 @@ static void each_submission_gets_its_own_result_once(void **state)
     const char *const devices[] = {"REF", "BATCH:REF(3)", "MULTI:REF,REF"};
     for (size_t device = 0; device < COUNT_OF(devices); device++) {
         tenon_queue *queue = open_queue(SHIFT_MODEL(OPEN_SIZE), devices[device], 0);
-        assert_int_equal(tenon_queue_size(queue), 4);
+        assert_int_equal(tenon_queue_request_count(queue), 4);
         ticket *tickets = test_calloc(SUBMISSIONS, sizeof *tickets);
         for (int index = 0; index < SUBMISSIONS; index++) {
             assert_ok(submit(queue, row(index), &tickets[index], TENON_WAIT_FOREVER));

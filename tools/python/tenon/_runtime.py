@@ -12,7 +12,7 @@ from typing import Any
 from numpy.typing import ArrayLike, NDArray
 
 from tenon import _library as library
-from tenon._arrays import DTYPES, conform, view, wrap
+from tenon._arrays import conform, view, wrap
 from tenon._library import Error, PathLike, Status
 from tenon._network import Network, Port, read_ports
 
@@ -51,7 +51,7 @@ class InferRequest(library.Handle):
         for index, (port, given) in enumerate(
             zip(self._inputs, self._in_order(inputs), strict=True)
         ):
-            array = conform(given, DTYPES[port.type_number], port.name)
+            array = conform(given, port.type_number, port.name)
             tensor = wrap(array, port.type_number)
             try:
                 library.call("infer_request_bind_input", self, c_size_t(index), tensor)
