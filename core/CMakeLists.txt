@@ -7,8 +7,7 @@ target_link_libraries(tenon_internal PUBLIC
 target_compile_definitions(tenon_internal PRIVATE XXH_INLINE_ALL)
 
 foreach(part api base batch cache devices formats graph lowering memory passes quantization
-             registry runtime source
-             tensor)
+             registry runtime source tensor)
     add_subdirectory(${part})
 endforeach()
 

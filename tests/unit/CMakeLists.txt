@@ -1,10 +1,14 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
+# Tests see PoCL alone, so they give the same results on a machine that has a GPU.
+file(WRITE ${PROJECT_BINARY_DIR}/tests/vendors/pocl.icd "libpocl.so.2\n")
+
 # Tests run in their own build folder, on the build tree's registry. GCC 12's LeakSanitizer misreads
 # the thread-local blocks of a library that was opened late, and crashes unless it ignores them.
 set(TENON_TEST_ENVIRONMENT
     ASAN_OPTIONS=intercept_tls_get_addr=0
     TENON_PLUGINS=${TENON_PLUGIN_BUILD_DIRECTORY}/plugins.ini
+    OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/tests/vendors
     OMP_WAIT_POLICY=passive
     POCL_SIGFPE_HANDLER=0
     LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/leak_suppressions.txt:print_suppressions=0)
