@@ -10,6 +10,7 @@ add_executable(tenon_command
     devices.c
     drift.c
     failure.c
+    files.c
     histogram.c
     info.c
     input_file.c
@@ -20,6 +21,7 @@ add_executable(tenon_command
     picture.c
     placement.c
     plan.c
+    port.c
     profile.c
     report.c
     rows.c

@@ -1,7 +1,6 @@
 #include "tools/command/arguments.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,9 +47,7 @@ static bool parse_switch(const flag *rule, const char *text, void *field)
 
 static bool parse_text(const flag *rule, const char *text, void *field)
 {
-    if (*(const char **)field) {
-        return FAIL_USAGE("give one %s, not two", rule->value);
-    }
+    (void)rule;
     *(const char **)field = text;
     return true;
 }
@@ -87,6 +84,13 @@ static bool parse_number(const flag *rule, const char *text, void *field)
     *(double *)field = number;
     return (*end == '\0' && isfinite(number) && number >= 0) ||
            FAIL_USAGE("expected a number from 0, such as 0.5");
+}
+
+static bool parse_percentile(const flag *rule, const char *text, void *field)
+{
+    const double *percentile = field;
+    return (parse_number(rule, text, field) && *percentile > 50 && *percentile <= 100) ||
+           FAIL_USAGE("expected a number over 50, up to 100");
 }
 
 static bool parse_channels(const flag *rule, const char *text, void *field)
@@ -206,12 +210,13 @@ static const flag flags[] = {
     {"compile", "o", "FILE", parse_text, FIELD(output), "the .tenon file to write"},
 
     {"calibrate", "data", "DIR", parse_text, FIELD(data),
-     "a folder of .npy files or pictures; for several\ninputs, a folder within it for each, by "
-     "name"},
+     "a folder of .npy files or pictures; for several\n"
+     "inputs, a folder within it for each, by name"},
     {"calibrate", "o", "FILE", parse_text, FIELD(output), "the ONNX file to write"},
     {"calibrate", "method", "percentile|minmax|entropy", parse_choice, FIELD(method),
      "how ranges are chosen (percentile)"},
-    {"calibrate", "percentile", "P", parse_number, FIELD(percentile), "for that method (99.999)"},
+    {"calibrate", "percentile", "P", parse_percentile, FIELD(percentile),
+     "for that method (99.999)"},
     {"calibrate", "keep_float", "LAYER", parse_repeated, FIELD(keep_float),
      "leave a layer in float; takes * and ?; repeatable"},
     {"calibrate", "statistics", "FILE", parse_text, FIELD(statistics),
@@ -240,14 +245,14 @@ static const flag flags[] = {
     {"bench", "i", "[NAME=]PATH", parse_repeated, FIELD(inputs),
      "a file or a folder of files in place of random data"},
 
-    {"run bench compile calibrate", "mean", "M[,M,M]", parse_channels, FIELD(mean),
+    {"run bench compile calibrate", "mean", "M[,M,M]", parse_channels, FIELD(pictures.mean),
      "subtract this from pixels, which are 0 to 255"},
-    {"run bench compile calibrate", "scale", "S[,S,S]", parse_channels, FIELD(scale),
+    {"run bench compile calibrate", "scale", "S[,S,S]", parse_channels, FIELD(pictures.scale),
      "then divide them by this"},
-    {"run bench compile calibrate", "bgr", NULL, parse_switch, FIELD(bgr),
+    {"run bench compile calibrate", "bgr", NULL, parse_switch, FIELD(pictures.bgr),
      "give a picture's channels as blue, green, red;\n-mean and -scale follow that order"},
-    {"run bench compile", "resize", "nearest|linear|cubic|smooth", parse_choice, FIELD(resize),
-     "resize pictures on the device, with this filter"},
+    {"run bench compile", "resize", "nearest|linear|cubic|smooth", parse_choice,
+     FIELD(pictures.resize), "resize pictures on the device, with this filter"},
 
     {NULL, "m", "MODEL", parse_text, FIELD(model), "the model's file"},
     {NULL, "weights", "FILE", parse_text, FIELD(weights), "its weights, if they are not beside it"},
@@ -271,46 +276,70 @@ static bool belongs_to(const flag *rule, const char *subcommand)
     return !rule->subcommands || is_listed(subcommand, rule->subcommands, ' ');
 }
 
-static bool apply_flag(const char *subcommand, const char *name, const char *text, arguments *given)
+/* The flag that a word such as -name, --name or -name=value stands for, or NULL. An abbreviation
+ * is none, since a later flag could change what it means. */
+static const flag *find_flag(const char *subcommand, const char *word)
 {
-    for (const flag *rule = flags; rule < flags + FLAG_COUNT; rule++) {
-        if (strcmp(rule->name, name) != 0 || !belongs_to(rule, subcommand)) {
-            continue;
-        }
-        if (text && text[0] == '\0') {
-            return FAIL_USAGE("-%s needs a value", name);
-        }
-        return rule->parse(rule, text, (char *)given + rule->offset) ||
-               FAIL_USAGE("-%s %s: %s", name, text, failure_message());
+    size_t dashes = strspn(word, "-");
+    if (dashes != 1 && dashes != 2) {
+        return NULL;
     }
-    return FAIL_USAGE("%s has no flag -%s", subcommand, name);
+    const char *name = strcmp(word + dashes, "h") == 0 ? "help" : word + dashes;
+    size_t length = strcspn(name, "=");
+    for (const flag *rule = flags; rule < flags + FLAG_COUNT; rule++) {
+        if (strlen(rule->name) == length && strncmp(rule->name, name, length) == 0 &&
+            belongs_to(rule, subcommand)) {
+            return rule;
+        }
+    }
+    return NULL;
 }
 
-bool arguments_parse(int count, char **words, arguments *given)
+static bool is_repeatable(const flag *rule)
+{
+    return !rule->value || rule->parse == parse_repeated || rule->parse == parse_shapes ||
+           rule->parse == parse_bracketed || (rule->parse == parse_option && !rule->option);
+}
+
+/* Takes the value from the flag's own word, or else moves `*word` on to the next. */
+static bool apply_flag(const char *subcommand, const flag *rule, char ***word, arguments *given)
+{
+    const char *equals = strchr(**word, '=');
+    const char *text = equals ? equals + 1 : NULL;
+    const char *next = (*word)[1];
+    if (rule->value && !text && next && !find_flag(subcommand, next)) {
+        text = *++*word;
+    }
+    if (!rule->value && text) {
+        return FAIL_USAGE("-%s takes no value", rule->name);
+    }
+    if (rule->value && (!text || text[0] == '\0')) {
+        return FAIL_USAGE("-%s needs a value", rule->name);
+    }
+    return rule->parse(rule, text, (char *)given + rule->offset) ||
+           FAIL_USAGE("-%s %s: %s", rule->name, text ? text : "", failure_message());
+}
+
+bool arguments_parse(char **words, arguments *given)
 {
     *given = (arguments){.tolerance = DEFAULT_TOLERANCE};
-
-    /* getopt takes abbreviations. It sees every subcommand's flags, so that bench's -t is never
-     * taken for verify's -tolerance. */
-    struct option table[FLAG_COUNT + 2] = {[FLAG_COUNT] = {"h", no_argument, NULL, 'h'}};
-    for (size_t index = 0; index < FLAG_COUNT; index++) {
-        int has_value = flags[index].value ? required_argument : no_argument;
-        table[index] = (struct option){flags[index].name, has_value, NULL, 256 + (int)index};
-    }
-    int found = 0;
-    while ((found = getopt_long_only(count, words, ":", table, NULL)) != -1) {
-        if (found == ':') {
-            return FAIL_USAGE("%s needs a value", words[optind - 1]);
-        }
-        if (found == '?') {
-            return FAIL_USAGE("%s has no flag %s", words[0], words[optind - 1]);
-        }
-        if (!apply_flag(words[0], found == 'h' ? "help" : flags[found - 256].name, optarg, given)) {
+    bool is_given[FLAG_COUNT] = {false};
+    bool takes_flags = true;
+    for (char **word = words + 1; *word; word++) {
+        const flag *rule = find_flag(words[0], *word);
+        if (!takes_flags || (*word)[0] != '-') {
+            string_list_add(&given->operands, "%s", *word);
+        } else if (strcmp(*word, "--") == 0) {
+            takes_flags = false;
+        } else if (!rule) {
+            return FAIL_USAGE("%s has no flag %s", words[0], *word);
+        } else if (is_given[rule - flags] && !is_repeatable(rule)) {
+            return FAIL_USAGE("-%s is given twice", rule->name);
+        } else if (!apply_flag(words[0], rule, &word, given)) {
             return false;
+        } else {
+            is_given[rule - flags] = true;
         }
-    }
-    for (int index = optind; index < count; index++) {
-        string_list_add(&given->operands, "%s", words[index]);
     }
     return true;
 }

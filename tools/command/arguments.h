@@ -2,15 +2,8 @@
 #ifndef TENON_COMMAND_ARGUMENTS_H
 #define TENON_COMMAND_ARGUMENTS_H
 
+#include "tools/command/picture.h"
 #include "tools/command/string_list.h"
-
-#define MAX_CHANNELS 3
-
-/* None, one for all channels, or one for each. */
-typedef struct channel_values {
-    size_t count;
-    double values[MAX_CHANNELS];
-} channel_values;
 
 /* What is not given is zero, except the tolerance. */
 typedef struct arguments {
@@ -28,11 +21,7 @@ typedef struct arguments {
     bool help;
 
     string_list inputs;
-    channel_values mean;
-    channel_values scale;
-    bool bgr;
-    const char *resize;
-    bool is_quiet; /* about files that are converted; no flag sets it */
+    picture_flags pictures;
 
     const char *output;
     const char *labels;
@@ -57,8 +46,8 @@ typedef struct arguments {
     bool profile;
 } arguments;
 
-/* `words[0]` is the subcommand. Destroy the result even after a failure. */
-bool arguments_parse(int count, char **words, arguments *given);
+/* `words` runs from the subcommand to a NULL. Destroy the result even after a failure. */
+bool arguments_parse(char **words, arguments *given);
 void arguments_destroy(arguments *given);
 
 /* Reads "1,3,?,?". */

@@ -1,4 +1,6 @@
+#include "tools/command/clock.h"
 #include "tools/command/inputs.h"
+#include "tools/command/port.h"
 #include "tools/command/subcommand.h"
 #include "tools/command/timed_loop.h"
 

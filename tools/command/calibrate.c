@@ -1,10 +1,10 @@
 #include "tools/command/drift.h"
+#include "tools/command/files.h"
 #include "tools/command/subcommand.h"
 
 #include <math.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -17,8 +17,8 @@ static tenon_calibrator *_Atomic interruptible;
 static void interrupt(int signal_number)
 {
     (void)signal_number;
-    tenon_calibrator_cancel(
-        interruptible); /* NOLINT(bugprone-signal-handler): it only sets a flag */
+    /* NOLINTNEXTLINE(bugprone-signal-handler): it only sets a flag */
+    tenon_calibrator_cancel(interruptible);
 }
 
 typedef struct collection {
@@ -67,15 +67,19 @@ static bool collect(const job *work, tenon_calibrator *calibrator, collection *s
     return !state->data.has_failed;
 }
 
+static tenon_range_method find_method(const arguments *given)
+{
+    if (!given->method || strcmp(given->method, "percentile") == 0) {
+        return TENON_RANGE_PERCENTILE;
+    }
+    return strcmp(given->method, "entropy") == 0 ? TENON_RANGE_ENTROPY : TENON_RANGE_MIN_MAX;
+}
+
 static bool write_model(const job *work, tenon_calibrator *calibrator)
 {
     const arguments *given = &work->given;
-    tenon_quantization how = {sizeof how, TENON_RANGE_PERCENTILE, given->percentile,
+    tenon_quantization how = {sizeof how, find_method(given), given->percentile,
                               (const char *const *)given->keep_float.items};
-    if (given->method && strcmp(given->method, "percentile") != 0) {
-        how.method =
-            strcmp(given->method, "entropy") == 0 ? TENON_RANGE_ENTROPY : TENON_RANGE_MIN_MAX;
-    }
     return (!given->statistics ||
             succeeded(tenon_calibrator_save_statistics(calibrator, given->statistics))) &&
            succeeded(tenon_calibrator_write_model(calibrator, &how, given->output));
@@ -107,25 +111,16 @@ static void report_layers(job *work, const tenon_calibrator *calibrator)
                   report_count(tenon_calibrator_batch_count(calibrator)), "layers", layers);
 }
 
-static bool is_same_file(const char *path, const char *other)
-{
-    struct stat a;
-    struct stat b;
-    return path && other && stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 static bool check_flags(const arguments *given)
 {
     if (!given->output || (!given->data && !given->resume)) {
         return FAIL_USAGE("calibrate needs --data DIR and -o FILE.onnx");
     }
-    if (given->percentile != 0 && !(given->percentile > 50 && given->percentile <= 100)) {
-        return FAIL_USAGE("-percentile takes a number over 50, up to 100");
+    if (given->percentile != 0 && find_method(given) != TENON_RANGE_PERCENTILE) {
+        note("-percentile has no effect with -method %s", given->method);
     }
-    return (!is_same_file(given->output, given->model) &&
-            !is_same_file(given->statistics, given->model)) ||
-           FAIL_USAGE("that would replace the model %s; write to another file", given->model);
+    return files_check_folder_of(given->output) &&
+           (!given->statistics || files_check_folder_of(given->statistics));
 }
 
 static bool calibrate(job *work)

@@ -35,11 +35,15 @@ bool classes_read_labels(const char *path, string_list *labels)
     char *text = NULL;
     size_t capacity = 0;
     ssize_t length = getdelim(&text, &capacity, '\0', file);
+    int error = ferror(file) ? errno : 0;
     if (length > 0 && strlen(text) == (size_t)length) {
         split_lines(text, labels);
     }
     free(text);
     fclose(file);
+    if (error != 0) {
+        return FAIL("cannot read %s: %s", path, strerror(error));
+    }
     return labels->count > 0 || FAIL("%s is not UTF-8 text with one label a line", path);
 }
 

@@ -5,8 +5,8 @@
 
 static bool add_preprocessing(job *work)
 {
-    const arguments *given = &work->given;
-    if (given->mean.count == 0 && given->scale.count == 0 && !given->bgr && !given->resize) {
+    const picture_flags *given = &work->given.pictures;
+    if (!picture_flags_change_values(given) && !given->resize) {
         return true;
     }
     bool has_pictures = false;

@@ -21,10 +21,14 @@ static bool add_device(job *work, const char *name)
 
 static bool list_devices(job *work)
 {
-    if (work->given.device) {
+    const arguments *given = &work->given;
+    if (given->model || given->weights || given->batch > 0 || given->shapes.count > 0 ||
+        given->layouts.count > 0 || given->options.count > 0) {
+        note("devices loads no model, so -m, -weights, -b, -shape, -layout and -p have no effect");
+    }
+    if (given->device) {
         work->report = json_array();
-        return add_device(work, work->given.device) ||
-               FAIL("%s is not available", work->given.device);
+        return add_device(work, given->device) || FAIL("%s is not available", given->device);
     }
     tenon_properties *devices = NULL;
     if (!succeeded(tenon_core_list_devices(work->core, &devices))) {

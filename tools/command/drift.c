@@ -12,34 +12,34 @@ typedef struct output_drift {
     bool has_other_shape;
 } output_drift;
 
-typedef struct comparison {
+typedef struct model_pair {
     job quantized;
     tenon_infer_request *requests[2]; /* the original's first */
     tenon_tensor **inputs;
     output_drift *outputs;
-} comparison;
+} model_pair;
 
 static void add_lines(output_drift *drift, const tenon_tensor *original,
                       const tenon_tensor *quantized)
 {
     const tenon_shape *shape = tenon_tensor_shape(original);
-    const double *a = tenon_tensor_data(original);
-    const double *b = tenon_tensor_data(quantized);
+    const double *before = tenon_tensor_data(original);
+    const double *after = tenon_tensor_data(quantized);
     int64_t length = shape->rank > 0 ? shape->dimensions[shape->rank - 1] : 1;
     for (int64_t first = 0; first < tenon_shape_elements(shape); first += length) {
         int64_t best[] = {first, first};
         for (int64_t index = first; index < first + length; index++) {
-            drift->signal += a[index] * a[index];
-            drift->noise += (a[index] - b[index]) * (a[index] - b[index]);
-            best[0] = a[index] > a[best[0]] ? index : best[0];
-            best[1] = b[index] > b[best[1]] ? index : best[1];
+            drift->signal += before[index] * before[index];
+            drift->noise += (before[index] - after[index]) * (before[index] - after[index]);
+            best[0] = before[index] > before[best[0]] ? index : best[0];
+            best[1] = after[index] > after[best[1]] ? index : best[1];
         }
         drift->lines++;
         drift->agreeing_lines += best[0] == best[1];
     }
 }
 
-static bool add_output(comparison *state, size_t index)
+static bool add_output(model_pair *state, size_t index)
 {
     tenon_tensor *numbers[2] = {0};
     bool done = true;
@@ -58,7 +58,7 @@ static bool add_output(comparison *state, size_t index)
     return done;
 }
 
-static bool compare_batch(const job *work, comparison *state)
+static bool compare_batch(const job *work, model_pair *state)
 {
     bool done = true;
     for (size_t index = 0; done && index < tenon_network_input_count(work->network); index++) {
@@ -73,12 +73,12 @@ static bool compare_batch(const job *work, comparison *state)
     return done;
 }
 
-static void add_report(job *work, const comparison *state, int64_t batches)
+static void add_report(job *work, const model_pair *state, int64_t batches)
 {
     json_t *outputs = json_array();
     for (size_t index = 0; index < tenon_network_output_count(work->network); index++) {
         const output_drift *drift = &state->outputs[index];
-        double error = drift->noise > 0 ? sqrt(drift->noise / drift->signal) : 0;
+        double error = drift->noise == 0 ? 0 : sqrt(drift->noise / drift->signal);
         json_array_append_new(
             outputs,
             json_pack("{so so so}", "name",
@@ -90,7 +90,7 @@ static void add_report(job *work, const comparison *state, int64_t batches)
     json_object_set_new(work->report, "outputs", outputs);
 }
 
-static bool compare(job *work, samples *data, const char *path, comparison *state)
+static bool compare(job *work, samples *data, const char *path, model_pair *state)
 {
     job *other = &state->quantized;
     other->given.weights = NULL;
@@ -114,7 +114,7 @@ static bool compare(job *work, samples *data, const char *path, comparison *stat
 
 bool drift_report(job *work, samples *data, const char *quantized_path)
 {
-    comparison state = {
+    model_pair state = {
         .quantized = {work->given, work->core},
         .inputs = allocated(calloc(data->input_count, sizeof *state.inputs)),
         .outputs =

@@ -15,6 +15,18 @@ static json_t *report_ports(const tenon_network *network, port_getter get)
     return ports;
 }
 
+static json_t *report_operators(const tenon_properties *operators)
+{
+    json_t *counts = json_object();
+    for (size_t index = 0; index < tenon_properties_count(operators); index++) {
+        json_t *type = report_text(tenon_properties_key(operators, index));
+        uint64_t count = strtoull(tenon_properties_value(operators, index), NULL, 10);
+        json_object_set_new(counts, json_string_value(type), report_count(count));
+        json_decref(type);
+    }
+    return counts;
+}
+
 static bool add_placement(job *work)
 {
     tenon_plan *plan = NULL;
@@ -58,6 +70,9 @@ static bool describe(job *work)
     if (work->given.graphviz && !work->given.device) {
         return FAIL_USAGE("-graphviz needs -d DEVICE");
     }
+    if (work->given.options.count > 0 && !work->given.device) {
+        note("-p has no effect without -d DEVICE");
+    }
     if (!job_read(work, work->given.model) ||
         !succeeded(tenon_network_get_properties(work->network, &properties)) ||
         !succeeded(tenon_network_list_operators(work->network, &operators))) {
@@ -68,9 +83,8 @@ static bool describe(job *work)
     report_add_properties(work->report, properties);
     json_object_set_new(work->report, "inputs", report_ports(work->network, tenon_network_input));
     json_object_set_new(work->report, "outputs", report_ports(work->network, tenon_network_output));
-    json_t *counts = json_object();
-    report_add_properties(counts, operators);
-    json_object_set_new(work->report, "operators", counts);
+    json_object_set_new(work->report, "operators", report_operators(operators));
+    tenon_properties_release(operators);
     return !work->given.device || add_declined(work);
 }
 

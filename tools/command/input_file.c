@@ -1,7 +1,7 @@
 #include "tools/command/input_file.h"
 
-#include "tools/command/job.h"
-#include "tools/command/picture.h"
+#include "tools/command/port.h"
+#include "tools/command/report.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -13,10 +13,15 @@ static bool has_tensor_extension(const char *name)
     return fnmatch("*.@(npy|pb)", name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
-bool input_file_has_known_extension(const char *name)
+bool input_file_is_sample_name(const char *name)
 {
-    return has_tensor_extension(name) ||
-           fnmatch("*.@(png|jpg|jpeg|bmp|gif|ppm|pgm)", name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+    return fnmatch("*.@(npy|png|jpg|jpeg|bmp|gif|pnm|ppm|pgm)", name,
+                   FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+bool input_file_is_input_name(const char *name)
+{
+    return has_tensor_extension(name) || input_file_is_sample_name(name);
 }
 
 /* Rounding to a float is what a user expects. An integer that changes is another input. */
@@ -66,16 +71,6 @@ static tenon_shape with_rank_of(const tenon_port *port, tenon_shape shape)
     return shape;
 }
 
-tenon_shape input_file_whole_shape(const tenon_port *port, const tenon_shape *shape)
-{
-    tenon_shape whole = *shape;
-    size_t axis = port_batch_axis(port);
-    if (axis < port->shape.rank && port->shape.dimensions[axis] != TENON_DYNAMIC) {
-        whole.dimensions[axis] = port->shape.dimensions[axis];
-    }
-    return whole;
-}
-
 static bool accepts(const tenon_port *port, const tenon_shape *shape)
 {
     bool accepted = shape->rank == port->shape.rank;
@@ -86,22 +81,21 @@ static bool accepts(const tenon_port *port, const tenon_shape *shape)
     return accepted;
 }
 
-static bool fit_shape(const tenon_port *port, const arguments *given, bool is_picture,
-                      tenon_tensor *tensor)
+static bool fit_shape(const tenon_port *port, bool repeats_row, tenon_tensor *tensor)
 {
     if (!port->has_rank) {
         return true;
     }
     const tenon_shape *stored = tenon_tensor_shape(tensor);
     tenon_shape shape = with_rank_of(port, *stored);
-    tenon_shape whole = input_file_whole_shape(port, &shape);
+    tenon_shape whole = port_whole_shape(port, &shape);
     if (!accepts(port, &whole)) {
         return FAIL("it has the shape %s, but the input '%s' is %s; -shape changes the input's",
                     shape_text(stored).text, port->name, shape_text(&port->shape).text);
     }
     /* Axis 0 is only presumed to be a batch, so numbers are repeated only on request. */
     int64_t rows = tenon_shape_equal(&shape, &whole) ? -1 : shape.dimensions[port_batch_axis(port)];
-    if (rows >= 0 && !(rows == 1 && (is_picture || given->batch > 0))) {
+    if (rows >= 0 && !(rows == 1 && repeats_row)) {
         return FAIL("it has the shape %s, but the input '%s' is %s; -b %" PRId64
                     " gives the model that batch",
                     shape_text(stored).text, port->name, shape_text(&port->shape).text, rows);
@@ -109,7 +103,7 @@ static bool fit_shape(const tenon_port *port, const arguments *given, bool is_pi
     return succeeded(tenon_tensor_set_shape(tensor, &shape));
 }
 
-static bool read_numbers(const char *path, const tenon_port *port, const arguments *given,
+static bool read_numbers(const char *path, const tenon_port *port, const input_rules *rules,
                          tenon_tensor **tensor)
 {
     if (!succeeded(tenon_tensor_read_file(path, tensor))) {
@@ -118,27 +112,27 @@ static bool read_numbers(const char *path, const tenon_port *port, const argumen
                    : FAIL("%s; nor is it a PNG, JPEG, BMP, GIF or PNM picture", failure_message());
     }
     tenon_element_type type = tenon_tensor_type(*tensor);
-    if (!fit_shape(port, given, false, *tensor) || !fit_type(port, tensor)) {
+    if (!fit_shape(port, rules->repeats_numbers, *tensor) || !fit_type(port, tensor)) {
         return FAIL_WITHIN(path);
     }
-    if (type != port->type && !given->is_quiet) {
+    if (type != port->type && !rules->is_quiet) {
         note("%s: converted from %s to %s", path, tenon_element(type)->name,
              tenon_element(port->type)->name);
     }
-    if ((given->mean.count > 0 || given->scale.count > 0 || given->bgr) && !given->is_quiet) {
+    if (picture_flags_change_values(&rules->pictures) && !rules->is_quiet) {
         note("%s: taken as it is, since -mean, -scale and -bgr are for pictures", path);
     }
     return true;
 }
 
-bool input_file_read(const char *path, const tenon_port *port, const arguments *given,
+bool input_file_read(const char *path, const tenon_port *port, const input_rules *rules,
                      tenon_tensor **tensor)
 {
     *tensor = NULL;
     if (has_tensor_extension(path) || !picture_is_readable(path)) {
-        return read_numbers(path, port, given, tensor);
+        return read_numbers(path, port, rules, tensor);
     }
-    return (picture_read(path, port, given, tensor) && fit_shape(port, given, true, *tensor) &&
+    return (picture_read(path, port, &rules->pictures, tensor) && fit_shape(port, true, *tensor) &&
             fit_type(port, tensor)) ||
            FAIL_WITHIN(path);
 }

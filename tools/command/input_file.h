@@ -2,18 +2,22 @@
 #ifndef TENON_COMMAND_INPUT_FILE_H
 #define TENON_COMMAND_INPUT_FILE_H
 
-#include "tools/command/arguments.h"
+#include "tools/command/picture.h"
 
-/* Whether a name ends as those of tensor files and pictures do. */
-bool input_file_has_known_extension(const char *name);
+typedef struct input_rules {
+    picture_flags pictures;
+    bool repeats_numbers; /* one row of a tensor file may fill a batch, as a picture always may */
+    bool is_quiet;        /* about a file that is converted, or that the flags do not apply to */
+} input_rules;
+
+/* By how the name ends: a sample is a .npy file or a picture, and an input also a .pb file. */
+bool input_file_is_sample_name(const char *name);
+bool input_file_is_input_name(const char *name);
 
 /* A tensor of the port's type and rank that is either the whole input or one row of its batch.
  * It has a shape that the port accepts once that row is repeated. Release it even after a
  * failure. */
-bool input_file_read(const char *path, const tenon_port *port, const arguments *given,
+bool input_file_read(const char *path, const tenon_port *port, const input_rules *rules,
                      tenon_tensor **tensor);
-
-/* `shape`, with the port's batch if that is fixed. */
-tenon_shape input_file_whole_shape(const tenon_port *port, const tenon_shape *shape);
 
 #endif

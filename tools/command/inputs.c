@@ -1,22 +1,34 @@
 #include "tools/command/inputs.h"
 
+#include "tools/command/files.h"
 #include "tools/command/input_file.h"
-#include "tools/command/picture.h"
+#include "tools/command/port.h"
 #include "tools/command/rows.h"
 
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-static bool add_files(input_source *source, const char *path)
+/* Whether it is a folder in ONNX's test-data layout. */
+static bool is_data_set(const char *path)
 {
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
+    char first[PATH_MAX];
+    snprintf(first, sizeof first, "%s/input_0.pb", path);
+    return access(first, F_OK) == 0;
+}
+
+static bool add_files(inputs *assigned, size_t input, const char *path)
+{
+    input_source *source = &assigned->sources[input];
+    if (is_data_set(path)) {
+        string_list_add(&source->files, "%s/input_%zu.pb", path, input);
+        return true;
+    }
+    if (!files_is_folder(path)) {
         string_list_add(&source->files, "%s", path);
         return true;
     }
-    return string_list_add_folder(&source->files, path, input_file_has_known_extension) &&
+    return string_list_add_folder(&source->files, path, input_file_is_input_name) &&
            (source->files.count > 0 || FAIL("%s holds no .npy, .pb or picture files", path));
 }
 
@@ -40,30 +52,19 @@ static bool assign_named(const tenon_network *network, const char *text, inputs 
         return true;
     }
     const char *name = tenon_network_input(network, index)->name;
+    const char *path = text + strlen(name) + 1;
+    if (path[0] == '\0') {
+        return FAIL_USAGE("-i %s needs a file after the '='", text);
+    }
     return assigned->sources[index].files.count == 0
-               ? add_files(&assigned->sources[index], text + strlen(name) + 1)
+               ? add_files(assigned, index, path)
                : FAIL_USAGE("the input '%s' is given twice", name);
 }
 
-/* A folder in ONNX's test-data layout serves every input that has no file yet. */
-static bool assign_data_set(const char *folder, inputs *assigned)
-{
-    for (size_t index = 0; index < assigned->count; index++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/input_%zu.pb", folder, index);
-        if (index == 0 && access(path, F_OK) != 0) {
-            return false;
-        }
-        if (assigned->sources[index].files.count == 0) {
-            string_list_add(&assigned->sources[index].files, "%s", path);
-        }
-    }
-    return assigned->count > 0;
-}
-
+/* It serves the first input that has no file yet, or all such inputs if it is a data set. */
 static bool assign_unnamed(const tenon_network *network, const char *text, inputs *assigned)
 {
-    if (find_named(network, text) < assigned->count || assign_data_set(text, assigned)) {
+    if (find_named(network, text) < assigned->count) {
         return true;
     }
     if (strchr(text, '=') && access(text, F_OK) != 0) {
@@ -71,13 +72,17 @@ static bool assign_unnamed(const tenon_network *network, const char *text, input
                     "its inputs",
                     text, (int)strcspn(text, "="), text);
     }
+    bool is_taken = false;
     for (size_t index = 0; index < assigned->count; index++) {
-        if (assigned->sources[index].files.count == 0) {
-            return add_files(&assigned->sources[index], text);
+        if (assigned->sources[index].files.count == 0 && (!is_taken || is_data_set(text))) {
+            is_taken = true;
+            if (!add_files(assigned, index, text)) {
+                return false;
+            }
         }
     }
-    return FAIL_USAGE("-i %s is one too many: the model has %zu input%s", text, assigned->count,
-                      assigned->count == 1 ? "" : "s");
+    return is_taken || FAIL_USAGE("-i %s is one too many: the model has %zu input%s", text,
+                                  assigned->count, assigned->count == 1 ? "" : "s");
 }
 
 bool inputs_assign(const job *work, inputs *assigned)
@@ -97,6 +102,8 @@ bool inputs_assign(const job *work, inputs *assigned)
 
 bool inputs_preprocess(job *work, inputs *assigned)
 {
+    const picture_flags *given = &work->given.pictures;
+    bool is_preprocessed = false;
     bool done = true;
     for (size_t index = 0; done && index < assigned->count; index++) {
         input_source *source = &assigned->sources[index];
@@ -106,7 +113,14 @@ bool inputs_preprocess(job *work, inputs *assigned)
         }
         source->takes_pixels =
             are_pictures && picture_suits(tenon_network_input(work->network, index));
-        done = !source->takes_pixels || picture_preprocess(work->network, index, &work->given);
+        done = !source->takes_pixels || picture_preprocess(work->network, index, given);
+        is_preprocessed = is_preprocessed || source->takes_pixels;
+    }
+    if (given->resize && !is_preprocessed) {
+        note("-resize has no effect, since no input of floats is given pictures");
+    }
+    if (picture_flags_change_values(given) && work->given.inputs.count == 0) {
+        note("-mean, -scale and -bgr have no effect on random data");
     }
     return done;
 }
@@ -114,13 +128,11 @@ bool inputs_preprocess(job *work, inputs *assigned)
 static bool read_file(const job *work, const tenon_port *port, const input_source *source,
                       const char *path, tenon_tensor **tensor)
 {
-    arguments given = work->given;
-    if (source->takes_pixels) {
-        given.mean.count = 0;
-        given.scale.count = 0;
-        given.bgr = false;
+    input_rules rules = {.repeats_numbers = work->given.batch > 0};
+    if (!source->takes_pixels) {
+        rules.pictures = work->given.pictures;
     }
-    return input_file_read(path, port, &given, tensor);
+    return input_file_read(path, port, &rules, tensor);
 }
 
 /* The request's own tensor is filled, not replaced: a device may have pinned its memory. */
@@ -180,7 +192,7 @@ static bool fill_rows(const job *work, const tenon_port *port, input_source *sou
                             shape_text(&row_shape).text);
             }
         }
-        rows_copy(*part, target, axis, row);
+        rows_copy(*part, 0, target, row, axis);
     }
     return true;
 }
@@ -191,7 +203,7 @@ static bool fill_from_files(const job *work, const tenon_port *port, input_sourc
     tenon_tensor *part = NULL;
     bool done = read_file(work, port, source, take_file(source), &part);
     if (done) {
-        tenon_shape whole = input_file_whole_shape(port, tenon_tensor_shape(part));
+        tenon_shape whole = port_whole_shape(port, tenon_tensor_shape(part));
         done = succeeded(tenon_tensor_set_shape(target, &whole));
     }
     if (done && tenon_shape_equal(tenon_tensor_shape(part), tenon_tensor_shape(target))) {

@@ -1,7 +1,8 @@
 #include "tools/command/job.h"
 
-#include <string.h>
-#include <time.h>
+#include "tools/command/port.h"
+
+#include <stdlib.h>
 
 /* The inputs of one reshape, which must change together to stay consistent. */
 typedef struct new_shapes {
@@ -124,32 +125,4 @@ void job_unload(job *work)
     tenon_network_release(work->network);
     work->executable = NULL;
     work->network = NULL;
-}
-
-size_t port_batch_axis(const tenon_port *port)
-{
-    return strcspn(port->layout, "N");
-}
-
-bool port_static_shape(const tenon_port *port, tenon_shape *shape)
-{
-    *shape = port->shape;
-    bool is_static = port->has_rank;
-    for (size_t axis = 0; axis < shape->rank; axis++) {
-        if (shape->dimensions[axis] == TENON_DYNAMIC && axis == port_batch_axis(port)) {
-            shape->dimensions[axis] = 1;
-        }
-        is_static = is_static && shape->dimensions[axis] != TENON_DYNAMIC;
-    }
-    return is_static ||
-           FAIL("the model leaves the shape of the input '%s' open; give it as -shape '%s%s', with "
-                "numbers for what is open",
-                port->name, port->name, port->has_rank ? shape_text(shape).text : "[?,...]");
-}
-
-double clock_milliseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }

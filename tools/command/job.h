@@ -26,19 +26,10 @@ bool job_settle_shapes(job *work);
 
 bool job_load(job *work);
 
-/* Adds the loaded network's properties to the report. */
+/* Begins the report with the loaded network's properties. */
 bool job_report_load(job *work);
 
 /* Releases the network and its loaded form. */
 void job_unload(job *work);
-
-/* The batch axis of a port, or a number past its rank if it has none. */
-size_t port_batch_axis(const tenon_port *port);
-
-/* The port's shape with an open batch set to 1. Any other open dimension is a failure. */
-bool port_static_shape(const tenon_port *port, tenon_shape *shape);
-
-/* A steady clock. */
-double clock_milliseconds(void);
 
 #endif

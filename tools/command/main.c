@@ -1,4 +1,5 @@
 /* The `tenon` command. docs/command.md is its manual. */
+#include "tools/command/files.h"
 #include "tools/command/subcommand.h"
 
 #include <errno.h>
@@ -50,6 +51,25 @@ static bool print_help(const subcommand *chosen)
     return true;
 }
 
+/* A file that one flag writes must not be one that another flag names. */
+static bool check_written_files(const arguments *given)
+{
+    const char *const written[] = {given->output, given->statistics, given->svg, given->graphviz};
+    for (size_t index = 0; index < sizeof written / sizeof written[0]; index++) {
+        if (files_are_same(written[index], given->model) ||
+            files_are_same(written[index], given->weights)) {
+            return FAIL_USAGE("that would replace the model %s; write to another file",
+                              written[index]);
+        }
+    }
+    if (files_are_same(given->output, given->statistics) ||
+        files_are_same(given->output, given->resume)) {
+        return FAIL_USAGE("that would replace the statistics %s; write to another file",
+                          given->output);
+    }
+    return true;
+}
+
 static bool check_usage(const subcommand *chosen, const arguments *given)
 {
     if (!chosen->operands && given->operands.count > 0) {
@@ -59,7 +79,10 @@ static bool check_usage(const subcommand *chosen, const arguments *given)
     if (chosen->operands && given->operands.count == 0) {
         return FAIL_USAGE("%s needs at least one %s", chosen->name, chosen->operands);
     }
-    return !chosen->needs_model || given->model || FAIL_USAGE("%s needs -m MODEL", chosen->name);
+    if (chosen->needs_model && !given->model) {
+        return FAIL_USAGE("%s needs -m MODEL", chosen->name);
+    }
+    return check_written_files(given);
 }
 
 static void print_log(tenon_log_level level, const char *message, void *user_data)
@@ -87,7 +110,7 @@ static bool perform(const subcommand *chosen, job *work)
     return done;
 }
 
-static bool dispatch(int count, char **words)
+static bool dispatch(char **words)
 {
     const char *name = words[0] + strspn(words[0], "-");
     if (strcmp(name, "help") == 0 || strcmp(name, "h") == 0) {
@@ -102,7 +125,7 @@ static bool dispatch(int count, char **words)
         const subcommand *chosen = subcommands[index];
         if (strcmp(words[0], chosen->name) == 0) {
             job work = {0};
-            bool done = arguments_parse(count, words, &work.given) &&
+            bool done = arguments_parse(words, &work.given) &&
                         (work.given.help ? print_help(chosen) : perform(chosen, &work));
             arguments_destroy(&work.given);
             return done;
@@ -119,7 +142,7 @@ int main(int count, char **words)
     }
     set_environment();
     json_set_alloc_funcs(allocate_json, free);
-    bool done = dispatch(count - 1, words + 1);
+    bool done = dispatch(words + 1);
     if ((fflush(stdout) != 0 || ferror(stdout)) && done) {
         done = FAIL("cannot write the result: %s", strerror(errno));
     }

@@ -1,6 +1,7 @@
 #include "tools/command/memory_chart.h"
 
-#include <errno.h>
+#include "tools/command/files.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -118,9 +119,9 @@ static void write_bars(FILE *file, const json_t *steps, double scale)
 
 bool memory_chart_write_svg(const json_t *plan, const char *path)
 {
-    FILE *file = fopen(path, "w");
-    if (!file) {
-        return FAIL("cannot write %s: %s", path, strerror(errno));
+    FILE *file = NULL;
+    if (!files_create(path, &file)) {
+        return false;
     }
     fprintf(file,
             "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %d\" "
@@ -132,6 +133,5 @@ bool memory_chart_write_svg(const json_t *plan, const char *path)
     write_grid(file, full_scale(steps));
     write_bars(file, steps, full_scale(steps));
     fputs("</svg>\n", file);
-    bool has_failed = ferror(file);
-    return (fclose(file) == 0 && !has_failed) || FAIL("cannot write %s: %s", path, strerror(errno));
+    return files_finish(path, file);
 }

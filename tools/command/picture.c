@@ -15,6 +15,11 @@ typedef struct pixels {
     unsigned char *bytes;
 } pixels;
 
+bool picture_flags_change_values(const picture_flags *given)
+{
+    return given->mean.count > 0 || given->scale.count > 0 || given->bgr;
+}
+
 bool picture_is_readable(const char *path)
 {
     pixels header;
@@ -115,7 +120,7 @@ static double resample(const pixels *picture, const footprint *down, const footp
     return round(sum / total);
 }
 
-static void fill(const pixels *picture, const char *layout, const arguments *given,
+static void fill(const pixels *picture, const char *layout, const picture_flags *given,
                  tenon_tensor *tensor)
 {
     const tenon_shape *shape = tenon_tensor_shape(tensor);
@@ -139,7 +144,7 @@ static void fill(const pixels *picture, const char *layout, const arguments *giv
     }
 }
 
-static bool check_flags(const arguments *given, int channels)
+static bool check_flags(const picture_flags *given, int channels)
 {
     if (channels == 1 && (given->mean.count > 1 || given->scale.count > 1)) {
         return FAIL_USAGE("the input is grey, so -mean and -scale take one number each");
@@ -170,7 +175,7 @@ static tenon_resize_filter find_filter(const char *name)
     return filter;
 }
 
-bool picture_preprocess(tenon_network *network, size_t input, const arguments *given)
+bool picture_preprocess(tenon_network *network, size_t input, const picture_flags *given)
 {
     const tenon_port *port = tenon_network_input(network, input);
     const char *model_layout = find_layout(port);
@@ -203,7 +208,7 @@ bool picture_preprocess(tenon_network *network, size_t input, const arguments *g
            succeeded(tenon_network_preprocess(network, port->name, &steps));
 }
 
-bool picture_read(const char *path, const tenon_port *port, const arguments *given,
+bool picture_read(const char *path, const tenon_port *port, const picture_flags *given,
                   tenon_tensor **tensor)
 {
     const char *layout = find_layout(port);

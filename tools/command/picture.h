@@ -2,7 +2,26 @@
 #ifndef TENON_COMMAND_PICTURE_H
 #define TENON_COMMAND_PICTURE_H
 
-#include "tools/command/arguments.h"
+#include <tenon/tenon.h>
+
+#define MAX_CHANNELS 3
+
+/* None, one for all channels, or one for each. */
+typedef struct channel_values {
+    size_t count;
+    double values[MAX_CHANNELS];
+} channel_values;
+
+/* Zeroed, they leave the pixels as they are. */
+typedef struct picture_flags {
+    channel_values mean;
+    channel_values scale;
+    bool bgr;
+    const char *resize; /* the filter's name */
+} picture_flags;
+
+/* Whether -mean, -scale or -bgr is given. */
+bool picture_flags_change_values(const picture_flags *given);
 
 bool picture_is_readable(const char *path);
 
@@ -11,11 +30,11 @@ bool picture_suits(const tenon_port *port);
 
 /* Makes such an input take pixels as they are decoded, with -bgr, -mean, -scale and -resize as a
  * part of the network. */
-bool picture_preprocess(tenon_network *network, size_t input, const arguments *given);
+bool picture_preprocess(tenon_network *network, size_t input, const picture_flags *given);
 
 /* One row for `port`, as f32, after -bgr, -mean and -scale. The picture is stretched to the
  * port's height and width, and keeps its own where those are open. */
-bool picture_read(const char *path, const tenon_port *port, const arguments *given,
+bool picture_read(const char *path, const tenon_port *port, const picture_flags *given,
                   tenon_tensor **tensor);
 
 #endif

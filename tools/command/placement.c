@@ -1,6 +1,7 @@
 #include "tools/command/placement.h"
 
-#include <errno.h>
+#include "tools/command/files.h"
+
 #include <string.h>
 
 #define COLOURS 8 /* of the scheme pastel28 */
@@ -22,7 +23,8 @@ void placement_print(const json_t *steps)
     for (size_t first = 0, end = 0; first < json_array_size(steps); first = end) {
         const json_t *step = json_array_get(steps, first);
         const char *device = text_of(step, "device");
-        while (strcmp(text_of(json_array_get(steps, end), "device"), device) == 0) {
+        while (end < json_array_size(steps) &&
+               strcmp(text_of(json_array_get(steps, end), "device"), device) == 0) {
             end++;
         }
         print("  %-10s %5zu  %s", device, end - first, text_of(step, "node"));
@@ -66,9 +68,9 @@ static void draw_step(FILE *file, const tenon_plan_step *step, size_t index, jso
 
 bool placement_draw(const tenon_plan *plan, const char *path)
 {
-    FILE *file = fopen(path, "w");
-    if (!file) {
-        return FAIL("cannot write %s: %s", path, strerror(errno));
+    FILE *file = NULL;
+    if (!files_create(path, &file)) {
+        return false;
     }
     json_t *colours = json_object();
     fputs("digraph network {\n  node [shape=box, style=filled, colorscheme=pastel28];\n", file);
@@ -77,6 +79,5 @@ bool placement_draw(const tenon_plan *plan, const char *path)
     }
     fputs("}\n", file);
     json_decref(colours);
-    bool is_written = !ferror(file);
-    return (fclose(file) == 0 && is_written) || FAIL("cannot write %s: %s", path, strerror(errno));
+    return files_finish(path, file);
 }

@@ -32,7 +32,7 @@ json_t *report_count(uint64_t count)
     return json_integer(count > INT64_MAX ? INT64_MAX : (json_int_t)count);
 }
 
-json_t *report_shape(const tenon_shape *shape)
+static json_t *report_shape(const tenon_shape *shape)
 {
     json_t *dimensions = shape ? json_array() : json_null();
     for (size_t axis = 0; shape && axis < shape->rank; axis++) {
@@ -47,9 +47,18 @@ json_t *report_tensor(const char *name, tenon_element_type type, const tenon_sha
                      "shape", report_shape(shape));
 }
 
-static bool is_name_key(const char *key)
+/* These are text even when they are all digits, as a folder or a version may be. */
+static bool is_text_key(const char *key)
 {
-    return strstr(key, "name") || strcmp(key, "producer") == 0 || strcmp(key, "driver") == 0;
+    static const char *const keys[] = {"name",        "full_name",         "device",
+                                       "device_name", "execution_devices", "producer",
+                                       "driver",      "cache_dir"};
+    for (size_t index = 0; index < sizeof keys / sizeof keys[0]; index++) {
+        if (strcmp(key, keys[index]) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 void report_add_properties(json_t *object, tenon_properties *properties)
@@ -58,7 +67,7 @@ void report_add_properties(json_t *object, tenon_properties *properties)
         json_t *key = report_text(tenon_properties_key(properties, index));
         const char *text = tenon_properties_value(properties, index);
         bool is_count = text[0] != '\0' && text[strspn(text, "0123456789")] == '\0' &&
-                        !is_name_key(json_string_value(key));
+                        !is_text_key(json_string_value(key));
         json_object_set_new(object, json_string_value(key),
                             is_count ? report_count(strtoull(text, NULL, 10)) : report_text(text));
         json_decref(key);

@@ -12,10 +12,7 @@ json_t *report_text(const char *text);
 json_t *report_number(double number);
 json_t *report_count(uint64_t count);
 
-/* A dynamic dimension is -1. NULL, for a shape of unknown rank, gives null. */
-json_t *report_shape(const tenon_shape *shape);
-
-/* An object with the name, type and shape. */
+/* An object with the name, type and shape. An open dimension is -1, and a NULL shape is null. */
 json_t *report_tensor(const char *name, tenon_element_type type, const tenon_shape *shape);
 
 /* Adds the properties to `object`, whole numbers as numbers. It releases them. */

@@ -4,15 +4,10 @@
 
 #include "tools/command/failure.h"
 
-/* Whether `part` is like `whole` but for its extent along `axis`, and repeats to fill it. */
-bool rows_divide(const tenon_shape *part, const tenon_shape *whole, size_t axis);
-
-/* Copies `part` into `whole` from row `first`. It must fit, and have the same type. */
-void rows_copy(const tenon_tensor *part, tenon_tensor *whole, size_t axis, int64_t first);
-
-/* The same for row `from` of `part` alone. */
-void rows_copy_one(const tenon_tensor *part, int64_t from, tenon_tensor *whole, size_t axis,
-                   int64_t to);
+/* Copies row `from` of `part` to row `to` of `whole`, which differ only in their extent along
+ * `axis`. */
+void rows_copy(const tenon_tensor *part, int64_t from, tenon_tensor *whole, int64_t to,
+               size_t axis);
 
 /* Replaces a tensor that divides `whole` by its repetition. Any other stays as it is. */
 bool rows_repeat(tenon_tensor **tensor, const tenon_shape *whole, size_t axis);

@@ -1,12 +1,11 @@
 #include "tools/command/classes.h"
+#include "tools/command/clock.h"
+#include "tools/command/files.h"
 #include "tools/command/inputs.h"
 #include "tools/command/subcommand.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <math.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #define DEFAULT_TOP 5
 #define SHOWN_VALUES 10
@@ -16,20 +15,6 @@ typedef struct inference {
     string_list labels;
     tenon_infer_request *request;
 } inference;
-
-/* With its parents. */
-static bool create_folder(const char *path)
-{
-    char *parent = allocated(strdup(path));
-    for (char *slash = strchr(parent + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(parent, 0777);
-        *slash = '/';
-    }
-    free(parent);
-    return mkdir(path, 0777) == 0 || errno == EEXIST ||
-           FAIL("cannot create the folder %s: %s", path, strerror(errno));
-}
 
 static bool check_every_input_given(const job *work, const inputs *assigned)
 {
@@ -49,8 +34,8 @@ static bool check_every_file_used(const job *work, const inputs *assigned)
     for (size_t index = 0; index < assigned->count; index++) {
         const input_source *source = &assigned->sources[index];
         if (source->files.count > 1 && source->next != source->files.count) {
-            return FAIL_USAGE("the input '%s' takes %zu of its folder's %zu files; -b %zu makes "
-                              "each a row",
+            return FAIL_USAGE("the input '%s' takes %zu, but its folder has %zu files; -b %zu "
+                              "makes each a row",
                               tenon_network_input(work->network, index)->name, source->next,
                               source->files.count, source->files.count);
         }
@@ -149,7 +134,7 @@ static bool infer_once(job *work, inference *state)
         return false;
     }
     double infer_time = clock_milliseconds() - start;
-    if ((given->output && !create_folder(given->output)) || !job_report_load(work)) {
+    if ((given->output && !files_create_folder(given->output)) || !job_report_load(work)) {
         return false;
     }
     json_object_set_new(work->report, "load_ms", json_real(load_time));

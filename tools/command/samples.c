@@ -1,56 +1,75 @@
 #include "tools/command/samples.h"
 
+#include "tools/command/files.h"
 #include "tools/command/input_file.h"
+#include "tools/command/port.h"
 #include "tools/command/rows.h"
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
-
-static bool is_folder(const char *path)
-{
-    struct stat facts;
-    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
-}
 
 /* Hidden files are the resource forks of macOS. */
 static const char *next_name(samples *data)
 {
     for (const struct dirent *entry; (entry = readdir(data->listing)) != NULL;) {
         snprintf(data->path, sizeof data->path, "%s/%s", data->folders.items[0], entry->d_name);
-        if (entry->d_name[0] != '.' && input_file_has_known_extension(entry->d_name) &&
-            !is_folder(data->path)) {
+        if (entry->d_name[0] != '.' && input_file_is_sample_name(entry->d_name) &&
+            !files_is_folder(data->path)) {
             return entry->d_name;
         }
     }
     return NULL;
 }
 
-bool samples_open(samples *data, const job *work)
+/* The model chooses the name. Escaped as in a URL, it cannot lead out of `parent`. */
+static const char *add_input_folder(string_list *folders, const char *parent, const char *name)
 {
-    const char *folder = work->given.data;
-    *data = (samples){work, tenon_network_input_count(work->network)};
-    data->parts = allocated(calloc(data->input_count + 1, sizeof *data->parts));
+    char *escaped = allocated(calloc(strlen(name) + 1, strlen("%2F")));
+    char *end = escaped;
+    for (const char *letter = name; *letter != '\0'; letter++) {
+        bool is_special = *letter == '/' || *letter == '%' || (letter == name && *letter == '.');
+        end += sprintf(end, is_special ? "%%%02X" : "%c", *letter);
+    }
+    const char *folder = string_list_add(folders, "%s/%s", parent, escaped);
+    free(escaped);
+    return folder;
+}
+
+static bool find_folders(samples *data, const char *parent)
+{
+    if (data->input_count == 1) {
+        string_list_add(&data->folders, "%s", parent);
+        return true;
+    }
     for (size_t index = 0; index < data->input_count; index++) {
-        const char *name = tenon_network_input(work->network, index)->name;
-        if (data->input_count == 1) {
-            string_list_add(&data->folders, "%s", folder);
-        } else if (!is_folder(string_list_add(&data->folders, "%s/%s", folder, name))) {
+        const char *name = tenon_network_input(data->work->network, index)->name;
+        const char *folder = add_input_folder(&data->folders, parent, name);
+        if (!files_is_folder(folder)) {
             return FAIL("the model has %zu inputs, so %s needs a folder '%s', and one for each "
                         "other input, with files of the same names",
-                        data->input_count, folder, name);
+                        data->input_count, parent, basename(folder));
         }
     }
-    folder = data->input_count > 0 ? data->folders.items[0] : NULL;
-    data->listing = folder ? opendir(folder) : NULL;
+    return data->input_count > 0 || FAIL("the model has no input");
+}
+
+bool samples_open(samples *data, const job *work)
+{
+    *data = (samples){work, tenon_network_input_count(work->network)};
+    data->parts = allocated(calloc(data->input_count + 1, sizeof *data->parts));
+    if (!find_folders(data, work->given.data)) {
+        return false;
+    }
+    const char *folder = data->folders.items[0];
+    data->listing = opendir(folder);
     if (!data->listing) {
-        return folder ? FAIL("%s: %s", folder, strerror(errno)) : FAIL("the model has no input");
+        return FAIL("cannot list %s: %s", folder, strerror(errno));
     }
     while (next_name(data)) {
         data->file_count++;
     }
     samples_rewind(data);
-    return data->file_count > 0 || FAIL("%s holds no .npy, .pb or picture files", folder);
+    return data->file_count > 0 || FAIL("%s holds no .npy or picture files", folder);
 }
 
 void samples_rewind(samples *data)
@@ -88,10 +107,9 @@ static bool read_part(samples *data, size_t input, const char *name)
     if (port_batch_axis(&port) < port.shape.rank) {
         port.shape.dimensions[port_batch_axis(&port)] = TENON_DYNAMIC;
     }
-    arguments given = data->work->given;
-    given.is_quiet = data->files_begun > 1;
+    const input_rules rules = {data->work->given.pictures, .is_quiet = data->files_begun > 1};
     tenon_tensor_release(data->parts[input]);
-    if (!input_file_read(path, &port, &given, &data->parts[input])) {
+    if (!input_file_read(path, &port, &rules, &data->parts[input])) {
         return false;
     }
     int64_t rows = count_rows(&port, tenon_tensor_shape(data->parts[input]));
@@ -125,7 +143,7 @@ static bool copy_row(const samples *data, size_t input, tenon_tensor *target, in
     if (axis < shape.rank) {
         shape.dimensions[axis] = 1;
     }
-    shape = input_file_whole_shape(port, &shape);
+    shape = port_whole_shape(port, &shape);
     if (row == 0 && !succeeded(tenon_tensor_set_shape(target, &shape))) {
         return false;
     }
@@ -136,7 +154,7 @@ static bool copy_row(const samples *data, size_t input, tenon_tensor *target, in
     if (axis >= shape.rank) {
         memcpy(tenon_tensor_data(target), tenon_tensor_data(part), tenon_tensor_bytes(part));
     } else if (row < shape.dimensions[axis]) {
-        rows_copy_one(part, data->next_row, target, axis, row);
+        rows_copy(part, data->next_row, target, row, axis);
     }
     return true;
 }

@@ -1,5 +1,4 @@
-/* The data of a calibration, a batch at a time. Nothing is kept for each file, not even its name.
- */
+/* A calibration's data, a batch at a time. Nothing is kept for each file, not even its name. */
 #ifndef TENON_COMMAND_SAMPLES_H
 #define TENON_COMMAND_SAMPLES_H
 
@@ -11,8 +10,7 @@
 typedef struct samples {
     const job *work;
     size_t input_count;
-    string_list
-        folders; /* one for each input; the first is listed, and the others follow its names */
+    string_list folders; /* one for each input; the others follow the first one's names */
     DIR *listing;
     size_t file_count;
     size_t files_begun;

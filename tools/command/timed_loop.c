@@ -1,8 +1,9 @@
 #include "tools/command/timed_loop.h"
 
-#include "tools/command/job.h"
+#include "tools/command/clock.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 typedef struct progress {
     timed_loop *loop;

@@ -1,4 +1,5 @@
 #include "tools/command/comparison.h"
+#include "tools/command/port.h"
 #include "tools/command/rows.h"
 #include "tools/command/subcommand.h"
 

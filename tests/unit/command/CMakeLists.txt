@@ -9,5 +9,7 @@ add_dependencies(command_shell tenon_command tenon_ref)
 tenon_add_test(command_usage test_usage.c LIBRARIES command_shell)
 tenon_add_test(command_inspect test_inspect.c LIBRARIES command_shell PkgConfig::EXPAT)
 tenon_add_test(command_run test_run.c LIBRARIES command_shell)
+tenon_add_test(command_calibrate test_calibrate.c awkward_model.c
+               LIBRARIES command_shell onnx_harness)
 tenon_add_test(command_bench test_bench.c ${PROJECT_SOURCE_DIR}/tools/command/histogram.c
                LIBRARIES command_shell)

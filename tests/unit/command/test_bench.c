@@ -23,10 +23,11 @@ static void bench_passes_its_flags_on(void **state)
 {
     (void)state;
     json_t *report = tenon(0, "bench " MODEL "-niter 31 -hint tput -nstreams 2 -nireq 5 "
-                              "-infer_precision f32 -pc -i digits/pictures --json")
+                              "-infer_precision f32 -pc -i digits/pictures -cache_dir 007 --json")
                          ->json;
     assert_string_equal(text_at(report, "hint"), "throughput");
     assert_string_equal(text_at(report, "api"), "async");
+    assert_string_equal(text_at(report, "cache_dir"), "007");
     assert_int_equal(number_at(report, "streams"), 2);
     assert_int_equal(number_at(report, "requests"), 5);
     assert_int_equal(number_at(report, "iterations"), 31);

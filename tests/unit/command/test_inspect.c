@@ -96,6 +96,9 @@ static void names_from_a_model_stay_text(void **state)
     shell("grep -qF '<b/>&amp;\\\"?[2J%s>>' split.dot");
     result = tenon(0, "info -m '<i>.onnx' --json");
     assert_string_equal(text_at(result->json, "inputs/0/name"), "p?xels");
+    shell("LC_ALL=C sed 's|Softmax|Renames|g' digits/model.onnx >renamed.onnx");
+    assert_int_equal(number_at(tenon(0, "info -m renamed.onnx --json")->json, "operators/Renames"),
+                     1);
 }
 
 int main(void)

@@ -26,6 +26,8 @@ static void run_writes_outputs_into_a_new_folder(void **state)
     assert_rows_are_the_stored_output("new/results/output_0.npy", 1);
     tenon(0, "run " MODEL "-i pixels=" INPUT " -b 3 -o new/results");
     assert_rows_are_the_stored_output("new/results/output_0.npy", 3);
+    tenon(0, "run " MODEL "-i pixels=digits/test_data_set_0 -b 2 -o new/results");
+    assert_rows_are_the_stored_output("new/results/output_0.npy", 2);
 }
 
 static void run_takes_another_type_and_no_batch_axis(void **state)
@@ -69,6 +71,7 @@ static void verify_draws_the_line_at_the_tolerance(void **state)
 {
     (void)state;
     assert_int_equal(number_at(tenon(0, "verify -d REF -b 5 digits --json")->json, "passed"), 1);
+    tenon(0, "verify -d REF -- digits");
     scale_stored_output(1.0009F);
     tenon(0, "verify -d REF digits");
     tenon(1, "verify -d REF digits -tolerance 1e-4");

@@ -1,6 +1,8 @@
 /* Help, wrong usage and bad files: the exit status, and a message that names the cause. */
 #include "tests/unit/command/shell.h"
 
+#define CALIBRATE "calibrate " MODEL "-data digits/pictures "
+
 typedef struct mistake {
     const char *arguments;
     const char *cause;
@@ -28,7 +30,11 @@ static void wrong_usage_is_status_2(void **state)
         {"info -m", "-m needs a value"},
         {"info -m ''", "-m needs a value"},
         {"info digits/model.onnx", "follows no flag"},
-        {"info " MODEL "-m other.onnx", "give one MODEL"},
+        {"info " MODEL "-m other.onnx", "-m is given twice"},
+        {"info " MODEL "-b 2 -b 3", "-b is given twice"},
+        {"info " MODEL "-graphviz --json", "-graphviz needs a value"},
+        {"info " MODEL "-json=no", "-json takes no value"},
+        {"info " MODEL "-js", "no flag -js"},
         {"info " MODEL "--colour", "no flag --colour"},
         {"info " MODEL "-niter 3", "no flag -niter"},
         {"info " MODEL "-b 0", "-b 0"},
@@ -42,12 +48,19 @@ static void wrong_usage_is_status_2(void **state)
         {"verify -t 5 digits", "no flag -t"},
         {"run " MODEL, "'pixels', f32 [1,1,8,8], needs -i"},
         {"run " MODEL "-i " INPUT " -i " INPUT, "one too many"},
+        {"run " MODEL "-i " INPUT " -i digits/test_data_set_0", "one too many"},
+        {"run " MODEL "-i pixels=", "needs a file"},
         {"run " MODEL "-i pixels=" INPUT " -i pixels=" INPUT, "given twice"},
         {"run " MODEL "-i digits/pictures", "-b 10"},
         {"run " MODEL "-i digits/pictures/1_one.png -scale 0", "cannot be 0"},
         {"bench " MODEL "-t 0,5", "such as 0.5"},
         {"bench " MODEL "-hint fast", "latency|throughput"},
         {"bench " MODEL "-api sync -nireq 2", "needs -api async"},
+        {"compile " MODEL "-o ./digits/model.onnx", "replace the model"},
+        {"plan " MODEL "-svg digits/model.onnx", "replace the model"},
+        {"info " MODEL "-graphviz digits/model.onnx", "replace the model"},
+        {CALIBRATE "-o new -statistics new", "replace the statistics"},
+        {CALIBRATE "-o new -percentile 0", "over 50"},
     };
     for (size_t index = 0; index < sizeof mistakes / sizeof mistakes[0]; index++) {
         tenon_fails(2, mistakes[index].arguments, mistakes[index].cause);
@@ -78,6 +91,9 @@ static void a_bad_file_or_name_is_status_1(void **state)
         {"run " MODEL "-i picture=" INPUT, "no input 'picture'"},
         {"run " MODEL "-i " OUTPUT, "[1,10], but the input 'pixels' is [1,1,8,8]"},
         {"run " MODEL "-i " INPUT " -o two.txt/results", "two.txt/results"},
+        {"run " MODEL "-i " INPUT " -o two.txt", "cannot create the folder two.txt"},
+        {"run " MODEL "-i " INPUT " -labels digits", "Is a directory"},
+        {CALIBRATE "-o absent/new", "there is no folder absent"},
         {"bench " MODEL "-b 4096 -p memory_limit=1M -p batch_split=off", "largest batch"},
         {"info " MODEL ">/dev/full", "cannot write the result"},
     };
@@ -88,12 +104,29 @@ static void a_bad_file_or_name_is_status_1(void **state)
     assert_contains(tenon(1, "plan " MODEL "-svg absent/plan.svg")->errors, "absent/plan.svg");
 }
 
+static void a_flag_without_effect_gets_a_note(void **state)
+{
+    (void)state;
+    static const mistake mistakes[] = {
+        {"devices -d REF -p threads=1", "no effect"},
+        {"info -m digits/model.onnx -p threads=1", "-p has no effect"},
+        {"run " MODEL "-i " INPUT " -resize cubic", "-resize has no effect"},
+        {"run " MODEL "-i " INPUT " -mean -1", "are for pictures"},
+        {"bench " MODEL "-niter 1 -bgr", "no effect on random data"},
+        {CALIBRATE "-o new -percentile 99 -method minmax", "-percentile has no effect"},
+    };
+    for (size_t index = 0; index < sizeof mistakes / sizeof mistakes[0]; index++) {
+        assert_contains(tenon(0, mistakes[index].arguments)->errors, mistakes[index].cause);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SHELL_TEST(help_goes_to_standard_output),
         SHELL_TEST(wrong_usage_is_status_2),
         SHELL_TEST(a_bad_file_or_name_is_status_1),
+        SHELL_TEST(a_flag_without_effect_gets_a_note),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,50 @@
+/* What calibrate makes of its folder. tests/python/test_int8.py judges the model that it writes. */
+#include "tests/unit/command/awkward_model.h"
+#include "tests/unit/command/shell.h"
+
+#define AWKWARD "calibrate -m awkward.onnx -d REF -data data -o new.onnx --json"
+
+static void only_npy_files_and_pictures_are_samples(void **state)
+{
+    (void)state;
+    shell("mkdir data data/folder.npy && cp digits/pictures/1_one.png data/ONE.PNG && "
+          "(printf 'P5 8 8 255 '; head -c 64 /dev/zero) >data/black.pnm && "
+          "cp " OUTPUT " digits/labels.txt data && touch data/._ONE.PNG");
+    json_t *report = tenon(0, "calibrate " MODEL "-data data -o new.onnx --json")->json;
+    assert_int_equal(number_at(report, "batches"), 2);
+}
+
+static void write_awkward_case(void)
+{
+    write_awkward_model("awkward.onnx");
+    tenon_tensor *one = NULL;
+    assert_int_equal(tenon_tensor_create(TENON_F32, &(tenon_shape){2, {1, 1}}, &one), TENON_OK);
+    *(float *)tenon_tensor_data(one) = 1;
+    write_tensor(one, "one.npy");
+    shell("mkdir -p up data/b && cp one.npy up && cp one.npy data/b");
+}
+
+static void an_inputs_name_does_not_lead_out_of_the_folder(void **state)
+{
+    (void)state;
+    write_awkward_case();
+    tenon_fails(1, AWKWARD, "needs a folder '%2E.%2Fup'");
+}
+
+static void an_output_of_nan_is_not_said_to_be_unmoved(void **state)
+{
+    (void)state;
+    write_awkward_case();
+    shell("mv up data/%2E.%2Fup");
+    assert_true(json_is_null(member(tenon(0, AWKWARD)->json, "outputs/0/relative_error")));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SHELL_TEST(only_npy_files_and_pictures_are_samples),
+        SHELL_TEST(an_inputs_name_does_not_lead_out_of_the_folder),
+        SHELL_TEST(an_output_of_nan_is_not_said_to_be_unmoved),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
