@@ -115,6 +115,15 @@ tenon_infer_request *request_create(tenon_executable_network *executable);
 tenon_tensor *request_input(tenon_infer_request *request, size_t index);
 tenon_tensor *request_output(tenon_infer_request *request, size_t index);
 
+/* ---- Guarded tensors ---- */
+
+/* It begins `misalignment` bytes past an aligned address, with guard bytes on both sides. */
+tenon_tensor *guarded_create(tenon_element_type type, const tenon_shape *shape,
+                             size_t misalignment);
+
+/* Fails the test if a guard was written. The message names the tensor as "output 0". */
+void guarded_check(const tenon_tensor *tensor, const char *role, size_t index);
+
 /* ---- Graphs ---- */
 
 /* SHAPE(2, 3) points to a shape of that rank, which lasts to the end of the block. */

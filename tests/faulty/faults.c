@@ -204,6 +204,14 @@ static void print(const fault_site *site)
     printf("compiled %zu nodes\n", site->graph->node_count);
 }
 
+/* Markup, an escape, and a character that is UTF-8 but not XML. */
+static void crash_with_markup(const fault_site *site)
+{
+    (void)site;
+    fputs("</failure>]]>&\"\x1b[2J\xEF\xBF\xBF\n", stderr);
+    abort();
+}
+
 static const fault faults[] = {
     {"none"},
     {"no_pinned_memory", .lacks_pinned_memory = true},
@@ -228,6 +236,7 @@ static const fault faults[] = {
     {"rounding_mode", .after_run = reset_rounding},
     {"signal_handler", .after_compile = take_signal},
     {"printing", .after_compile = print},
+    {"markup", .after_compile = crash_with_markup},
 };
 
 const fault *find_fault(const char *name)

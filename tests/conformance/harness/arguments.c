@@ -23,7 +23,9 @@ static const char usage[] =
     "  --timeout SECONDS a test has hung when no call returns for so long (default: 60)\n"
     "  --json            write the results as JSON\n"
     "  --junit FILE      also write them as JUnit XML\n"
-    "  --list            list the tests and their promises, and run nothing\n";
+    "  --list            list the tests and their promises, and run nothing\n"
+    "\n"
+    "The exit status is 0 if all that ran passed, 1 if not, and 2 for wrong usage.\n";
 
 static const struct option flags[] = {
     {"plugin", required_argument, NULL, 'P'},
@@ -38,6 +40,7 @@ static const struct option flags[] = {
     {"json", no_argument, NULL, 'j'},
     {"list", no_argument, NULL, 'l'},
     {"help", no_argument, NULL, 'h'},
+    {"h", no_argument, NULL, 'h'},
     {NULL, 0, NULL, 0},
 };
 
@@ -69,7 +72,7 @@ static void add_option(const char *option)
     while (settings.options[count] != NULL) {
         count++;
     }
-    if (strchr(option, '=') == NULL) {
+    if (option[0] == '=' || strchr(option, '=') == NULL) {
         refuse_usage("-p takes KEY=VALUE, not \"%s\"", option);
     }
     if (count == MAX_OPTIONS) {
@@ -78,34 +81,26 @@ static void add_option(const char *option)
     settings.options[count] = option;
 }
 
-static void set_once(const char **setting, const char *flag)
-{
-    if (*setting != NULL) {
-        refuse_usage("%s is given twice", flag);
-    }
-    *setting = optarg;
-}
-
-static void apply_flag(int flag, const char *word)
+static void apply_flag(int flag)
 {
     switch (flag) {
     case 'd':
-        set_once(&settings.device, "-d");
+        settings.device = optarg;
         break;
     case 'P':
-        set_once(&settings.plugin, "--plugin");
+        settings.plugin = optarg;
         break;
     case 'p':
         add_option(optarg);
         break;
     case 's':
-        set_once(&settings.suites, "--suite");
+        settings.suites = optarg;
         break;
     case 't':
-        set_once(&settings.tests, "--test");
+        settings.tests = optarg;
         break;
     case 'x':
-        set_once(&settings.junit_path, "--junit");
+        settings.junit_path = optarg;
         break;
     case 'r':
         settings.seed = parse_number("--seed", optarg, 0);
@@ -122,24 +117,61 @@ static void apply_flag(int flag, const char *word)
     case 'l':
         settings.list = true;
         break;
-    case 'h':
-        fputs(usage, stdout);
-        exit(EXIT_SUCCESS);
-    case ':':
-        refuse_usage("%s needs a value", word);
     default:
+        fputs(usage, stdout);
+        finish_writing(stdout, "standard output");
+        exit(EXIT_SUCCESS);
+    }
+}
+
+/* getopt takes abbreviations too, whose meaning a later flag could change. */
+static const struct option *find_flag(const char *word)
+{
+    const char *name = word + strspn(word, "-");
+    const size_t length = strcspn(name, "=");
+    for (const struct option *flag = flags; flag->name != NULL; flag++) {
+        if (strlen(flag->name) == length && strncmp(flag->name, name, length) == 0) {
+            return flag;
+        }
+    }
+    refuse_usage("unknown flag %s", word);
+}
+
+/* False after the last flag. */
+static bool parse_flag(int count, char **arguments)
+{
+    static bool is_given[COUNT_OF(flags)];
+    const char *word = arguments[optind];
+    const int found = getopt_long_only(count, arguments, "+:", flags, NULL);
+    if (found == -1) {
+        return false;
+    }
+    const struct option *flag = find_flag(word);
+    const bool has_value = flag->has_arg == required_argument;
+    if (found == '?') {
         refuse_usage("unknown flag %s", word);
     }
+    if (found == ':' || (has_value && optarg[0] == '\0')) {
+        refuse_usage("%s needs a value", word);
+    }
+    if (has_value && found != 'p' && is_given[flag - flags]) {
+        refuse_usage("%s is given twice", word);
+    }
+    is_given[flag - flags] = true;
+    apply_flag(found);
+    return true;
 }
 
 void parse_arguments(int count, char **arguments)
 {
     settings.program = arguments[0];
-    for (int flag; (flag = getopt_long_only(count, arguments, ":h", flags, NULL)) != -1;) {
-        apply_flag(flag, arguments[optind - 1]);
+    while (parse_flag(count, arguments)) {
     }
     if (optind < count) {
         refuse_usage("unexpected argument \"%s\"", arguments[optind]);
+    }
+    if (settings.list && (settings.json || settings.junit_path != NULL)) {
+        refuse_usage("--list runs nothing, so it has no results for --json or --junit");
     }
     if (!settings.list && (settings.device == NULL) == (settings.plugin == NULL)) {
         refuse_usage("give either -d DEVICE or --plugin LIBRARY");

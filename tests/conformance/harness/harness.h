@@ -113,8 +113,16 @@ const char *outcome_name(test_outcome outcome);
 /* The command that repeats one test. The caller frees it. */
 char *repeat_command(const test_result *result);
 
-/* open_memstream, or the command's end. */
+/* Ends the command as failed. */
+_Noreturn void give_up(const char *subject, const char *reason);
+
+/* These give up on an error: an open_memstream, and a flush. */
 FILE *open_text(char **text, size_t *length);
+void finish_writing(FILE *stream, const char *name);
+
+/* A plugin's messages and a path may hold any bytes. This puts '?' for those that JSON or XML may
+ * not: control characters, U+FFFE, U+FFFF and what is not UTF-8. */
+void make_printable(char *text);
 
 void print_result(FILE *stream, const test_result *result);
 void print_summary(FILE *stream, const run_report *report);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -81,12 +82,11 @@ static void check_selection(void)
             refuse_usage("no test of the chosen suites is named \"%s\": see --list", item);
         }
     }
-}
-
-static _Noreturn void give_up(const char *subject, const char *reason)
-{
-    fprintf(stderr, "tenon-conformance: %s: %s\n", subject, reason);
-    exit(EXIT_FAILURE);
+    for (const char *list = settings.suites; next_item(&list, item);) {
+        if (select_tests(item, settings.tests, NULL) == 0) {
+            refuse_usage("--test names no test of the suite \"%s\"", item);
+        }
+    }
 }
 
 static test_result *allocate_results(size_t count)
@@ -115,20 +115,14 @@ static const char *find_device_name(void)
     return result->device_name;
 }
 
-static void finish_writing(FILE *stream, const char *name)
-{
-    if (fflush(stream) != 0 || ferror(stream)) {
-        give_up(name, strerror(errno));
-    }
-}
-
 static bool run_tests(test_result *results, size_t count)
 {
-    const run_report report = {find_device_name(), results, count};
+    /* First, so that a device that does not open leaves no report of an earlier run. */
     FILE *junit = settings.junit_path != NULL ? fopen(settings.junit_path, "we") : NULL;
     if (settings.junit_path != NULL && junit == NULL) {
         give_up(settings.junit_path, strerror(errno));
     }
+    const run_report report = {find_device_name(), results, count};
     FILE *text = settings.json ? stderr : stdout;
     for (size_t index = 0; index < count; index++) {
         supervise_test(&results[index]);
@@ -172,6 +166,8 @@ int main(int argument_count, char **arguments)
     /* Idle OpenMP threads would spin, and PoCL would hide divisions by zero. */
     setenv("OMP_WAIT_POLICY", "passive", 0);
     setenv("POCL_SIGFPE_HANDLER", "0", 0);
+    /* Where the parent ignores it, no child's exit status would be known. */
+    signal(SIGCHLD, SIG_DFL);
 
     parse_arguments(argument_count, arguments);
     check_selection();
@@ -184,5 +180,6 @@ int main(int argument_count, char **arguments)
     for (const test_result *result = results; result < results + count; result++) {
         printf("%s.%s\n    %s\n", result->suite->name, result->test->name, result->test->promise);
     }
+    finish_writing(stdout, "standard output");
     return EXIT_SUCCESS;
 }

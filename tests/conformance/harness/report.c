@@ -81,17 +81,8 @@ char *repeat_command(const test_result *result)
     fprintf(stream, " --test %s.%s --seed %ju%s", result->suite->name, result->test->name,
             (uintmax_t)settings.seed, settings.soak ? " --soak" : "");
     fclose(stream);
+    make_printable(command);
     return command;
-}
-
-FILE *open_text(char **text, size_t *length)
-{
-    FILE *stream = open_memstream(text, length);
-    if (stream == NULL) {
-        perror("tenon-conformance");
-        exit(EXIT_FAILURE);
-    }
-    return stream;
 }
 
 static void print_failure(FILE *stream, const test_result *result)

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <jansson.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,19 +74,6 @@ static void judge_ending(test_result *result, bool ended, int status)
     }
 }
 
-/* A plugin's messages may hold any bytes, and XML and JSON may not. */
-static void make_printable(char *text)
-{
-    json_t *as_utf8 = json_string(text);
-    for (; *text != '\0'; text++) {
-        const unsigned char byte = (unsigned char)*text;
-        if ((byte < ' ' && byte != '\n' && byte != '\t') || (byte > '~' && as_utf8 == NULL)) {
-            *text = '?';
-        }
-    }
-    json_decref(as_utf8);
-}
-
 static void make_result_printable(test_result *result)
 {
     make_printable(result->seen);
@@ -106,8 +92,7 @@ void supervise_test(test_result *result)
     fflush(NULL);
     const pid_t child = output < 0 ? -1 : fork();
     if (child < 0) {
-        fprintf(stderr, "tenon-conformance: cannot start a test: %s\n", strerror(errno));
-        exit(EXIT_FAILURE);
+        give_up("cannot start a test", strerror(errno));
     }
     if (child == 0) {
         become_test(result, output);

@@ -17,6 +17,7 @@ static struct sigaction inherited_actions[COUNT_OF(fatal_signals)];
 static pthread_mutex_t result_lock = PTHREAD_MUTEX_INITIALIZER;
 static test_result *current;
 static uint64_t random_state;
+static bool has_run;
 
 /* cmocka's own failure jumps up the stack, which only the test's thread could do, and only while
  * no other thread uses that stack. The lock is never given back, so the first verdict stands. */
@@ -144,6 +145,7 @@ static void run_with_inherited_signals(void **state)
         sigaction(fatal_signals[index], &inherited_actions[index], NULL);
     }
     test->run(test->argument);
+    has_run = true;
 }
 
 void test_main(test_result *result)
@@ -160,6 +162,7 @@ void test_main(test_result *result)
         fflush(NULL);
         test_fail("an assertion failed");
     }
+    EXPECT(has_run, "cmocka did not run the test: unset its filters in the environment");
     pthread_mutex_lock(&result_lock);
     result->outcome = OUTCOME_PASSED;
     pthread_mutex_unlock(&result_lock);

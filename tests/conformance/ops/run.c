@@ -2,13 +2,9 @@
 #include "tests/conformance/ops/trial.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
-    GUARD_BYTES = 256,
-    /* A float that is read from a guard is NaN, and so spoils what is computed from it. */
-    GUARD_FILL = 0xff,
     /* No element is right under both poisons. */
     FIRST_POISON = 0xff,
     SECOND_POISON = 0x5a
@@ -24,26 +20,8 @@ typedef struct guarded_run {
 static tenon_tensor *guard_like(const tenon_tensor *model)
 {
     tenon_element_type type = tenon_tensor_type(model);
-    size_t start = GUARD_BYTES + random_below(2) * tenon_element(type)->bytes;
-    size_t bytes = tenon_tensor_bytes(model);
-    unsigned char *block = malloc(start + bytes + GUARD_BYTES);
-    EXPECT(block != NULL, "out of memory");
-    memset(block, GUARD_FILL, start + bytes + GUARD_BYTES);
-    tenon_tensor *tensor = NULL;
-    EXPECT_OK(tenon_tensor_wrap(type, tenon_tensor_shape(model), block + start, bytes, free, block,
-                                &tensor));
-    return tensor;
-}
-
-static void expect_guards(const tenon_tensor *guarded, const char *role, size_t index)
-{
-    const unsigned char *data = tenon_tensor_data(guarded);
-    for (size_t distance = 0; distance < GUARD_BYTES; distance++) {
-        EXPECT(data[tenon_tensor_bytes(guarded) + distance] == GUARD_FILL,
-               "the device wrote %zu bytes past the end of %s %zu", distance, role, index);
-        EXPECT(*(data - distance - 1) == GUARD_FILL,
-               "the device wrote %zu bytes before the start of %s %zu", distance + 1, role, index);
-    }
+    return guarded_create(type, tenon_tensor_shape(model),
+                          random_below(2) * tenon_element(type)->bytes);
 }
 
 static void infer_guarded(const guarded_run *run, int poison, tenon_status expected,
@@ -55,10 +33,10 @@ static void infer_guarded(const guarded_run *run, int poison, tenon_status expec
     }
     test_expect_status(tenon_infer_request_infer(run->request), expected, what);
     for (size_t i = 0; i < self->input_count; i++) {
-        expect_guards(run->inputs[i], "input", i);
+        guarded_check(run->inputs[i], "input", i);
     }
     for (size_t i = 0; i < self->output_count; i++) {
-        expect_guards(run->outputs[i], "output", i);
+        guarded_check(run->outputs[i], "output", i);
     }
 }
 

@@ -84,7 +84,7 @@ static const conformance_test tests[] = {
     OPERATOR(normalize, 2, 3),
     OPERATOR(quantize, 1, 2),
     OPERATOR(dequantize, 1, 2),
-    OPERATOR(attention, 2, 4),
+    OPERATOR(attention, 3, 6),
     OPERATOR(conv_transpose, 1, 3),
     OPERATOR(resize, 3, 3),
     OPERATOR(gather_elements, 1, 2),

@@ -59,72 +59,38 @@ void minimum_is_supported(const void *unused)
     tenon_core_release(core);
 }
 
-enum {
-    GUARD_BYTES = 256,
-    GUARD_VALUE = 0xa5,
-    BOUND_ROWS = 3
-};
-
-/* A tensor's memory, with guard bytes on both sides. */
-typedef struct guarded_memory {
-    unsigned char *block;
-    size_t start;
-    size_t bytes;
-} guarded_memory;
-
-static tenon_tensor *wrap_guarded(const tenon_port *port, size_t misalignment,
-                                  guarded_memory *memory)
-{
-    memory->start = GUARD_BYTES + misalignment;
-    memory->bytes = (size_t)tenon_shape_elements(&port->shape) * sizeof(float);
-    const size_t total = memory->start + memory->bytes + GUARD_BYTES;
-    memory->block = memset(test_allocate(total), GUARD_VALUE, total);
-    tenon_tensor *tensor = NULL;
-    EXPECT_OK(tenon_tensor_wrap(TENON_F32, &port->shape, memory->block + memory->start,
-                                memory->bytes, free, memory->block, &tensor));
-    return tensor;
-}
-
-static void check_guards(const guarded_memory *memory, const char *name)
-{
-    for (size_t distance = 0; distance < GUARD_BYTES; distance++) {
-        EXPECT(memory->block[memory->start + memory->bytes + distance] == GUARD_VALUE,
-               "byte %zu after the end of \"%s\" was written", distance, name);
-        EXPECT(memory->block[memory->start - 1 - distance] == GUARD_VALUE,
-               "byte %zu before the start of \"%s\" was written", distance, name);
-    }
-}
-
 static void infer_in_guarded_memory(const probe_rig *rig, size_t misalignment)
 {
     test_set_case("tensors %zu bytes past an aligned address", misalignment);
     const tenon_network *network = tenon_executable_network_get_network(rig->executable);
-    guarded_memory input;
-    guarded_memory outputs[PROBE_OUTPUTS];
-    tenon_tensor *tensor = wrap_guarded(tenon_network_input(network, 0), misalignment, &input);
-    EXPECT_OK(tenon_infer_request_bind_input(rig->request, 0, tensor));
-    tenon_tensor_release(tensor);
+    tenon_tensor *input =
+        guarded_create(TENON_F32, &tenon_network_input(network, 0)->shape, misalignment);
+    EXPECT_OK(tenon_infer_request_bind_input(rig->request, 0, input));
+    tenon_tensor *outputs[PROBE_OUTPUTS];
     for (size_t index = 0; index < PROBE_OUTPUTS; index++) {
-        tensor = wrap_guarded(tenon_network_output(network, index), misalignment, &outputs[index]);
-        EXPECT_OK(tenon_infer_request_bind_output(rig->request, index, tensor));
-        tenon_tensor_release(tensor);
+        outputs[index] =
+            guarded_create(TENON_F32, &tenon_network_output(network, index)->shape, misalignment);
+        EXPECT_OK(tenon_infer_request_bind_output(rig->request, index, outputs[index]));
     }
 
     probe_fill(rig->probe, rig->request, misalignment);
-    void *original = memcpy(test_allocate(input.bytes), input.block + input.start, input.bytes);
+    const size_t bytes = tenon_tensor_bytes(input);
+    void *original = memcpy(test_allocate(bytes), tenon_tensor_data(input), bytes);
     probe_infer(rig->probe, rig->request, misalignment);
-    EXPECT(memcmp(original, input.block + input.start, input.bytes) == 0, "the input was written");
+    EXPECT(memcmp(original, tenon_tensor_data(input), bytes) == 0, "the input was written");
     free(original);
-    check_guards(&input, "x");
+    guarded_check(input, "input", 0);
+    tenon_tensor_release(input);
     for (size_t index = 0; index < PROBE_OUTPUTS; index++) {
-        check_guards(&outputs[index], tenon_network_output(network, index)->name);
+        guarded_check(outputs[index], "output", index);
+        tenon_tensor_release(outputs[index]);
     }
 }
 
 void bound_memory_is_respected(const void *unused)
 {
     (void)unused;
-    probe_rig rig = rig_open(&small_probe, BOUND_ROWS, NULL);
+    probe_rig rig = rig_open(&small_probe, 3, NULL);
     for (size_t misalignment = 0; misalignment < 16; misalignment += sizeof(float)) {
         infer_in_guarded_memory(&rig, misalignment);
     }

@@ -1,4 +1,4 @@
-set(test_plugins ${PROJECT_BINARY_DIR}/tests/plugins)
+pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET expat)
 
 # add_conformance_test(NAME ARGUMENTS... [THOROUGH]) runs tenon-conformance.
 function(add_conformance_test name)
@@ -38,5 +38,7 @@ add_test(NAME sample_plugin COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install_sample $
                                     ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 
 tenon_add_test(planted_faults test_planted_faults.c command.c LIBRARIES PkgConfig::JANSSON)
-tenon_add_test(conformance_command test_command.c command.c LIBRARIES PkgConfig::JANSSON)
+tenon_add_test(conformance_command test_command.c command.c
+               LIBRARIES PkgConfig::JANSSON PkgConfig::EXPAT)
 tenon_add_test(plugin_loading test_plugin_loading.c LIBRARIES tenon)
+tenon_add_test(host_process test_host_process.c LIBRARIES ${CMAKE_DL_LIBS} Threads::Threads)

@@ -11,7 +11,8 @@
 
 #include <cmocka.h>
 
-#define FAULTY "--plugin '" BUILD_DIRECTORY "/tests/plugins/libtenon_faulty.so'"
+#define FAULTY_PATH BUILD_DIRECTORY "/tests/plugins/libtenon_faulty.so"
+#define FAULTY "--plugin '" FAULTY_PATH "'"
 
 typedef struct command_result {
     int status;

@@ -1,7 +1,10 @@
 /* The flags, the exit status and the reports of tenon-conformance. */
 #include "tests/unit/conformance/command.h"
 
+#include <expat.h>
+#include <stdbool.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The first test crashes, and the second passes. */
 #define MIXED_RUN FAULTY " -p fault=crash_past_limit --seed 7 --test batch.largest,batch.changing"
@@ -20,6 +23,13 @@ static void wrong_usage_is_explained(void **state)
         {"-d REF --timeout 0", "whole number from 1"},
         {"-d REF --fast", "unknown flag --fast"},
         {"-d", "-d needs a value"},
+        {"-d ''", "-d needs a value"},
+        {"-d REF -p =2", "KEY=VALUE"},
+        {"-d REF --so", "unknown flag --so"},
+        {"-d REF --seed 1 --seed 2", "--seed is given twice"},
+        {"-d REF leak", "unexpected argument \"leak\""},
+        {"-d REF --suite leak,batch --test batch.split", "no test of the suite \"leak\""},
+        {"--list --json", "--list runs nothing"},
     };
     for (size_t index = 0; index < sizeof cases / sizeof cases[0]; index++) {
         const command_result *result = run_conformance("%s 2>&1", cases[index][0]);
@@ -70,6 +80,51 @@ static void junit_report_has_both_outcomes(void **state)
     assert_contains(report, "</testsuites>\n");
 }
 
+static void any_bytes_stay_text_in_the_reports(void **state)
+{
+    (void)state;
+    /* The command that repeats the test holds the plugin's path. */
+    const char *link = "<&\x01\xff.so";
+    unlink(link);
+    assert_int_equal(symlink(FAULTY_PATH, link), 0);
+    const command_result *result =
+        run_conformance("--plugin './%s' -p fault=markup --test batch.changing --json --junit "
+                        "markup.xml 2>/dev/null",
+                        link);
+    unlink(link);
+    json_t *report = json_loads(result->output, 0, NULL);
+    const char *repeat = NULL;
+    const char *output = NULL;
+    assert_int_equal(json_unpack(report, "{s[{s[{ss ss}]}]}", "suites", "tests", "repeat", &repeat,
+                                 "output", &output),
+                     0);
+    assert_contains(repeat, "<&??.so");
+    assert_contains(output, "</failure>]]>&\"?[2J???\n");
+    json_decref(report);
+
+    const char *xml = run_conformance("--list >/dev/null; cat markup.xml")->output;
+    XML_Parser parser = XML_ParserCreate(NULL);
+    assert_int_equal(XML_Parse(parser, xml, (int)strlen(xml), true), XML_STATUS_OK);
+    XML_ParserFree(parser);
+}
+
+static void no_earlier_report_outlives_a_failure(void **state)
+{
+    (void)state;
+    assert_int_equal(run_conformance("-d REF --test batch.peak --junit earlier.xml")->status, 0);
+    const command_result *result =
+        run_conformance("-d NOWHERE --junit earlier.xml 2>/dev/null; cat earlier.xml");
+    assert_string_equal(result->output, "");
+}
+
+static void a_full_disk_is_a_failure(void **state)
+{
+    (void)state;
+    assert_int_equal(run_conformance("--list >/dev/full 2>&1")->status, 1);
+    assert_int_equal(run_conformance("--help >/dev/full 2>&1")->status, 1);
+    assert_int_equal(run_conformance("-d REF --test batch.peak --junit /dev/full 2>&1")->status, 1);
+}
+
 static void json_report_has_the_figures(void **state)
 {
     (void)state;
@@ -102,6 +157,9 @@ int main(void)
         cmocka_unit_test(unusable_device_gets_one_message),
         cmocka_unit_test(failure_is_told_in_full_and_costs_one_test),
         cmocka_unit_test(junit_report_has_both_outcomes),
+        cmocka_unit_test(any_bytes_stay_text_in_the_reports),
+        cmocka_unit_test(no_earlier_report_outlives_a_failure),
+        cmocka_unit_test(a_full_disk_is_a_failure),
         cmocka_unit_test(json_report_has_the_figures),
         cmocka_unit_test(suite_that_ran_nothing_fails),
     };

@@ -65,7 +65,7 @@ static tenon_tensor *random_logits(tenon_element_type type, const tenon_shape *s
     return converted(reals, type);
 }
 
-/* The variants are without a mask and with one. */
+/* The variants are without a mask, with one, and with one that leaves some queries no key. */
 tenon_value_id attention_case(trial *self, unsigned variant)
 {
     tenon_element_type type = case_type(self, FLOATS);
