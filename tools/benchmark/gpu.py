@@ -33,6 +33,7 @@ from data_sets import random_pictures
 
 Tensors = list[torch.Tensor]
 RUNS = 100
+PRECISIONS = ["f32", "tf32", "f16"]
 TIERS = ["auto", "portable"]
 TOLERANCE_IN_F32 = 1e-4
 TIMES_PYTORCHS_ERROR = 2
@@ -185,7 +186,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="for the exported models, which are kept")
     parser.add_argument("--models", nargs="+", choices=SUBJECTS, default=TUNED_ON)
     parser.add_argument("--batches", nargs="+", type=int, default=[1, 32])
-    parser.add_argument("--precisions", nargs="+", default=["f32", "f16"])
+    parser.add_argument("--precisions", nargs="+", choices=PRECISIONS, default=["f32", "f16"])
     parser.add_argument("--tenon", default="build/bin/tenon", help="the command (%(default)s)")
     arguments = parser.parse_args()
     torch.backends.cudnn.benchmark = True

@@ -1,13 +1,12 @@
+#!/usr/bin/env python3
 """Measures how the time to a first result grows with a graph's nodes.
-
-Usage: load_time.py TENON DEVICE...
 
 The figure is the processor time of `tenon run`, which reads, loads and infers once.
 """
 
+import argparse
 import resource
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -57,8 +56,9 @@ def processor_seconds(command: list[str | Path]) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def measure(make: Callable[[int], list[NodeProto]], folder: Path) -> None:
-    tenon, *devices = sys.argv[1:]
+def measure(
+    make: Callable[[int], list[NodeProto]], tenon: str, devices: list[str], folder: Path
+) -> None:
     np.save(folder / "input.npy", np.ones(SHAPE, np.float32))
     for size in SIZES:
         write_model(make(size), folder / f"{size}.onnx")
@@ -72,7 +72,15 @@ def measure(make: Callable[[int], list[NodeProto]], folder: Path) -> None:
         print(f"{make.__name__:6}{device:8}{small:7.2f} s{large:7.2f} s{large / small:6.1f}x")
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("devices", nargs="+", metavar="DEVICE")
+    parser.add_argument("--tenon", default="build/bin/tenon", help="the command (%(default)s)")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for make in (chain, fan):
+            measure(make, arguments.tenon, arguments.devices, Path(scratch))
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
-        measure(chain, Path(name))
-        measure(fan, Path(name))
+    main()

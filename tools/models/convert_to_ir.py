@@ -107,8 +107,14 @@ def main() -> None:
     parser.add_argument("--compress", action="store_true", help="store the weights as f16")
     parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
+    sources = [source.resolve() for source in arguments.sources]
+    for source in sources:
+        # A conversion replaces the stored outputs there, and one that fails removes the folder.
+        folder = arguments.target / source.name
+        if (folder / "model.onnx").exists():
+            parser.error(f"{folder} holds an ONNX model; choose another target")
     run = convert_all if arguments.worker else supervise
-    run(arguments.sources, arguments.target, arguments.compress)
+    run(sources, arguments.target, arguments.compress)
 
 
 if __name__ == "__main__":

@@ -69,7 +69,8 @@ def main() -> int:
         passes += all(passed for passed, _ in results)
         cells = [cell for _, cell in results]
         print_row(name, architecture.task, architecture.exporter, architecture.opset, *cells)
-    print(f"\n{passes} of {len(arguments.models)} are right on every device.")
+    if arguments.devices:
+        print(f"\n{passes} of {len(arguments.models)} are right on every device.")
     return 0 if passes == len(arguments.models) else 1
 
 
