@@ -132,7 +132,7 @@ def print_errors(results: dict[Setup, dict[str, Trial]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
-    parser.add_argument("--measures", nargs="+", choices=MEASURES, default=list(MEASURES))
+    parser.add_argument("--measures", nargs="+", choices=MEASURES, help="all that can run")
     parser.add_argument("--rounds", type=int, default=3, help="turns of each runtime (3)")
     parser.add_argument("--seconds", type=float, default=2, help="the length of a turn (2)")
     parser.add_argument("--tenon", default="build/bin/tenon", help="the command (%(default)s)")
@@ -142,7 +142,11 @@ def main() -> None:
     [device] = report_of(arguments.tenon, "devices", "--json", "-d", "CPU")
     print(f"{device['full_name']}, {EVERY_CORE.threads} cores. Tenon on {device['driver']},")
     print(f"OpenVINO {version('openvino')}, ONNX Runtime {version('onnxruntime')}.")
-    measures = [MEASURES[name] for name in arguments.measures]
+    offered = device["precisions"].split(", ")
+    names = arguments.measures or [
+        name for name, measure in MEASURES.items() if measure.setup.precision in offered
+    ]
+    measures = [MEASURES[name] for name in names]
     results: dict[Setup, dict[str, Trial]] = {measure.setup: {} for measure in measures}
     for folder in arguments.folders:
         with tempfile.TemporaryDirectory() as scratch:
@@ -151,7 +155,7 @@ def main() -> None:
                 trials[model.name] = run_trial(model, setup, arguments.rounds, arguments.seconds)
     for measure in measures:
         print_measure(measure, results[measure.setup])
-    if "growth" in arguments.measures:
+    if "growth" in names:
         print_plans(results[ONE_THREAD])
     print_errors(results)
 
