@@ -34,10 +34,9 @@ typedef struct reported_limits {
 /* Only a device that has the extension may be asked. */
 static cl_int read_capability(cl_device_id id, cl_uint *capability)
 {
-    char extensions[8192] = "";
-    const cl_int code =
-        gpu_read_device_text(id, CL_DEVICE_EXTENSIONS, extensions, sizeof extensions);
-    if (code != CL_SUCCESS || !strstr(extensions, "cl_nv_device_attribute_query")) {
+    bool is_nvidia;
+    const cl_int code = gpu_find_extension(id, "cl_nv_device_attribute_query", &is_nvidia);
+    if (!is_nvidia) {
         return code;
     }
     return clGetDeviceInfo(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, sizeof *capability,

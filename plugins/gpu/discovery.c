@@ -3,12 +3,13 @@
 #include <CL/cl_ext.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
     MAX_PLATFORMS = 16,
     MAX_DEVICES = 64,
-    MAX_TEXT = 1024
+    LISTING_BYTES = 1024
 };
 
 typedef struct device_class {
@@ -30,11 +31,34 @@ typedef struct device_list {
     const device_class *classes[MAX_DEVICES];
 } device_list;
 
+/* OpenCL gives all of a text or none. The caller frees it, after a failure too. */
+static cl_int read_whole_text(cl_device_id id, cl_device_info property, char **text)
+{
+    size_t bytes = 0;
+    *text = NULL;
+    const cl_int code = clGetDeviceInfo(id, property, 0, NULL, &bytes);
+    if (code != CL_SUCCESS) {
+        return code;
+    }
+    *text = calloc(bytes + 1, 1);
+    return *text ? clGetDeviceInfo(id, property, bytes, *text, NULL) : CL_OUT_OF_HOST_MEMORY;
+}
+
 cl_int gpu_read_device_text(cl_device_id id, cl_device_info property, char *text, size_t capacity)
 {
-    char whole[MAX_TEXT] = "";
-    const cl_int code = clGetDeviceInfo(id, property, sizeof whole - 1, whole, NULL);
-    snprintf(text, capacity, "%s", whole);
+    char *whole;
+    const cl_int code = read_whole_text(id, property, &whole);
+    snprintf(text, capacity, "%s", code == CL_SUCCESS ? whole : "");
+    free(whole);
+    return code;
+}
+
+cl_int gpu_find_extension(cl_device_id id, const char *name, bool *is_there)
+{
+    char *extensions;
+    const cl_int code = read_whole_text(id, CL_DEVICE_EXTENSIONS, &extensions);
+    *is_there = code == CL_SUCCESS && strstr(extensions, name);
+    free(extensions);
     return code;
 }
 
@@ -86,7 +110,7 @@ static tenon_status fail_without_match(const tenon_host *host, const char *wante
     if (all->count == 0) {
         return host->fail(TENON_NOT_FOUND, "the installed OpenCL drivers found no device");
     }
-    char found[MAX_TEXT];
+    char found[LISTING_BYTES];
     size_t length = 0;
     for (size_t index = 0; index < all->count && length < sizeof found; index++) {
         char name[128];
