@@ -9,6 +9,20 @@ enum {
     STEP_HOST_BYTES = 8 * 1024
 };
 
+/* A tensor that is only a view, or is stored as f16, may outgrow the kernels' indices and still fit
+ * a buffer. At its own size it fits none, or it would have been declined. So it counts at that
+ * size, and the core splits the batch or refuses the load. */
+static void count_oversized_values(const tenon_graph *graph, tenon_memory_estimate *estimate)
+{
+    for (size_t id = 0; id < graph->value_count; id++) {
+        const tenon_value *value = graph->values[id];
+        if (tenon_shape_elements(&value->shape) > GPU_MAX_ELEMENTS &&
+            value->bytes > estimate->largest_buffer_bytes) {
+            estimate->largest_buffer_bytes = value->bytes;
+        }
+    }
+}
+
 static tenon_status estimate_schedule(tenon_plugin_model *model, const gpu_schedule *schedule,
                                       tenon_memory_estimate *estimate)
 {
@@ -22,6 +36,7 @@ static tenon_status estimate_schedule(tenon_plugin_model *model, const gpu_sched
     step_nodes[schedule->step_count] = schedule->graph->node_count - 1;
     workspace_estimate(&schedule->memory, step_nodes, estimate);
     free(step_nodes);
+    count_oversized_values(schedule->graph, estimate);
     estimate->host_bytes += schedule->step_count * model->streams * STEP_HOST_BYTES;
     return gpu_weights_estimate(model, schedule, estimate);
 }

@@ -4,14 +4,23 @@
 
 _Static_assert(GPU_MAX_RANK == TENON_MAX_RANK, "a space holds the axes of any tensor");
 
-gpu_divisor gpu_divisor_of(int64_t value)
+int gpu_count_of(int64_t count)
 {
+    if (count < 1) {
+        return 1;
+    }
+    return count < INT32_MAX ? (int)count : INT32_MAX;
+}
+
+gpu_divisor gpu_divisor_of(int64_t count)
+{
+    const int value = gpu_count_of(count);
     unsigned shift = 0;
     while (INT64_C(1) << shift < value) {
         shift++;
     }
     const uint64_t excess = (UINT64_C(1) << shift) - (uint64_t)value;
-    return (gpu_divisor){(int)value, (unsigned)((excess << 32) / (uint64_t)value + 1), shift};
+    return (gpu_divisor){value, (unsigned)((excess << 32) / (uint64_t)value + 1), shift};
 }
 
 /* Of the axes whose bits are set, the one that moves least through memory. Those that do not move
@@ -65,7 +74,7 @@ static int add_nest(gpu_space *space, const gpu_view *leader, uint32_t axes,
             loop->strides[operand] = (int)operands[operand].strides[axis];
         }
     }
-    return (int)count;
+    return gpu_count_of(count);
 }
 
 gpu_space gpu_space_over(const gpu_view *leader, uint32_t inner_axes, const gpu_view *operands)

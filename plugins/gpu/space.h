@@ -5,8 +5,11 @@
 #include "kernels/opencl/parameters.h"
 #include "plugins/gpu/view.h"
 
-/* `value` is from 1 to 2^31 - 1. */
-gpu_divisor gpu_divisor_of(int64_t value);
+/* A count as kernels take it, held within 1 to 2^31 - 1. A graph whose counts are larger never
+ * runs, but its memory is estimated, which must not divide by what wrapped to 0. */
+int gpu_count_of(int64_t count);
+
+gpu_divisor gpu_divisor_of(int64_t count);
 
 /* Loops over the shape of `leader`, in the order of its memory. The axes whose bits are in
  * `inner_axes` make the inner nest. Of the GPU_MAX_OPERANDS operands, only the strides matter. */

@@ -77,7 +77,7 @@ void gpu_schedule_attention(gpu_schedule *schedule, const tenon_node *node)
         .buffers = buffers,
         .buffer_count = ATTENTION_BUFFERS,
         .multiply_adds = tenon_shape_product(&node->outputs[0]->shape, 0, COLUMNS) *
-                         parameters.keys * (parameters.key_width + parameters.value_width),
+                         parameters.keys * ((int64_t)parameters.key_width + parameters.value_width),
     };
     if (uses_warps) {
         gpu_define(&definitions, "EMULATED", schedule->choices.tier == GPU_TIER_EMULATED);

@@ -125,7 +125,7 @@ static product_parameters describe(const gpu_product *product)
         .type = (int)product->type,
         .alpha = activation.alpha,
         .beta = activation.beta,
-        .columns = (int)columns,
+        .columns = gpu_count_of(columns),
         .depth = (int)product->depth,
         .a_depth_stride = (int)product->a_depth_stride,
         .b_depth_stride = (int)product->b_depth_stride,
@@ -134,8 +134,7 @@ static product_parameters describe(const gpu_product *product)
         .column_quads = gpu_divisor_of(gpu_divide_up(columns, 4)),
         .residual_is_last = product->residual_is_last,
     };
-    parameters.rows =
-        gpu_divisor_of(parameters.space.inner_count > 0 ? parameters.space.inner_count : 1);
+    parameters.rows = gpu_divisor_of(parameters.space.inner_count);
     for (size_t operand = 0; operand < PRODUCT_BUFFERS; operand++) {
         parameters.column_strides[operand] =
             (int)product->operands[operand].strides[product->column_axis];

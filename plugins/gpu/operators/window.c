@@ -34,7 +34,7 @@ gpu_window gpu_window_over(gpu_view *operands, size_t input,
     gpu_window window;
     for (size_t index = 0; index < GPU_SPATIAL_RANK; index++) {
         const size_t axis = picture->shape.rank - GPU_SPATIAL_RANK + index;
-        window.sizes[index] = gpu_divisor_of(axes[index].size > 0 ? axes[index].size : 1);
+        window.sizes[index] = gpu_divisor_of(axes[index].size);
         window.starts[index] = (int)axes[index].start;
         window.dilations[index] = (int)axes[index].dilation;
         window.input_sizes[index] = (int)picture->shape.dimensions[axis];
