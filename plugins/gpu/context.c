@@ -79,8 +79,9 @@ gpu_address gpu_context_locate(const tenon_plugin_context *context,
     return (gpu_address){NULL, 0};
 }
 
-static cl_int bind_step(const tenon_plugin_context *context, const tenon_plugin_program *program,
-                        size_t position, gpu_bound_step *bound)
+static tenon_status bind_step(const tenon_plugin_context *context,
+                              const tenon_plugin_program *program, size_t position,
+                              gpu_bound_step *bound)
 {
     const gpu_step *step = &program->schedule.steps[position];
     cl_int code = CL_SUCCESS;
@@ -98,7 +99,8 @@ static cl_int bind_step(const tenon_plugin_context *context, const tenon_plugin_
                                   &address.offset);
         }
     }
-    return code;
+    return gpu_check(context->model->host, code, "set up the kernel %s of node '%s'",
+                     step->kernel.name, step->node->name);
 }
 
 static tenon_status bind(const tenon_plugin_context *context, tenon_plugin_program *program)
@@ -113,12 +115,12 @@ static tenon_status bind(const tenon_plugin_context *context, tenon_plugin_progr
     if (!binding->steps) {
         return gpu_out_of_memory(context->model->host);
     }
-    cl_int code = CL_SUCCESS;
-    for (size_t index = 0; code == CL_SUCCESS && index < program->schedule.step_count; index++) {
-        code = bind_step(context, program, index, &binding->steps[index]);
+    tenon_status status = TENON_OK;
+    for (size_t index = 0; status == TENON_OK && index < program->schedule.step_count; index++) {
+        status = bind_step(context, program, index, &binding->steps[index]);
     }
-    binding->generation = code == CL_SUCCESS ? context->generation : 0;
-    return gpu_check(context->model->host, code, "set up a kernel");
+    binding->generation = status == TENON_OK ? context->generation : 0;
+    return status;
 }
 
 tenon_status gpu_context_prepare(tenon_plugin_context *context, tenon_plugin_program *program)

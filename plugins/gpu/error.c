@@ -1,5 +1,8 @@
 #include "plugins/gpu/error.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #define NAMED(code) #code, code
 
 /* What a correct program can meet. The other codes are given by number. */
@@ -19,11 +22,16 @@ static const struct {
     {NAMED(CL_INVALID_COMMAND_QUEUE), TENON_DEVICE_ERROR},
 };
 
-tenon_status gpu_check(const tenon_host *host, cl_int code, const char *action)
+tenon_status gpu_check(const tenon_host *host, cl_int code, const char *format, ...)
 {
     if (code == CL_SUCCESS) {
         return TENON_OK;
     }
+    char action[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(action, sizeof action, format, arguments);
+    va_end(arguments);
     for (size_t row = 0; row < sizeof known_errors / sizeof known_errors[0]; row++) {
         if (known_errors[row].code == code) {
             return host->fail(known_errors[row].status, "OpenCL could not %s: %s", action,

@@ -5,8 +5,10 @@
 #include <CL/cl.h>
 #include <tenon/plugin.h>
 
-/* TENON_OK for CL_SUCCESS. Otherwise it fails with "OpenCL could not <action>" and the code. */
-tenon_status gpu_check(const tenon_host *host, cl_int code, const char *action);
+/* TENON_OK for CL_SUCCESS. Otherwise it fails with "OpenCL could not", the action that `format`
+ * describes, and the code. */
+tenon_status gpu_check(const tenon_host *host, cl_int code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* Fails for want of host memory. */
 tenon_status gpu_out_of_memory(const tenon_host *host);

@@ -95,7 +95,9 @@ static tenon_status rebuild_for_hopper(const tenon_plugin_device *device, cl_pro
     size_t bytes;
     tenon_status status = read_binary(device->host, *program, &text, &bytes);
     if (status == TENON_OK && !enable_hopper(text)) {
-        status = gpu_check(device->host, CL_INVALID_BINARY, "build a kernel");
+        status = device->host->fail(
+            TENON_DEVICE_ERROR, "the OpenCL compiler of %s did not give a kernel as PTX for sm_90",
+            device->name);
     }
     if (status == TENON_OK) {
         clReleaseProgram(*program);

@@ -1,7 +1,6 @@
 #include "plugins/gpu/memory.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 enum {
     HOST_ALIGNMENT = 64
@@ -38,10 +37,8 @@ tenon_status gpu_buffer_create(tenon_plugin_model *model, tenon_memory_kind kind
     if (created) {
         clReleaseMemObject(created);
     }
-    char action[96];
-    snprintf(action, sizeof action, "allocate %" PRIu64 " bytes of %s", bytes,
-             kind == TENON_MEMORY_WEIGHTS ? "weights" : "working memory");
-    return gpu_check(model->host, code, action);
+    return gpu_check(model->host, code, "allocate %" PRIu64 " bytes of %s", bytes,
+                     kind == TENON_MEMORY_WEIGHTS ? "weights" : "working memory");
 }
 
 void gpu_buffer_destroy(tenon_plugin_model *model, tenon_memory_kind kind, uint64_t bytes,

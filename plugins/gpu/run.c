@@ -23,12 +23,16 @@ static cl_int await_device(const tenon_plugin_context *context)
         return code;
     }
     code = clFlush(context->queue);
-    for (cl_int state = CL_QUEUED; code == CL_SUCCESS && state > CL_COMPLETE;) {
+    cl_int state = CL_QUEUED;
+    while (code == CL_SUCCESS && state > CL_COMPLETE) {
         nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
         code =
             clGetEventInfo(marker, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
     }
     clReleaseEvent(marker);
+    if (code == CL_SUCCESS && state < CL_COMPLETE) {
+        return state; /* the error that aborted a command */
+    }
     return code == CL_SUCCESS ? clFinish(context->queue) : code;
 }
 
@@ -95,35 +99,48 @@ static tenon_status enqueue_inputs(tenon_plugin_context *context,
     return gpu_check(context->model->host, code, "upload an input");
 }
 
+/* `arrival` is the upload that the step must wait for, or NULL. */
+static tenon_status enqueue_step(const tenon_plugin_context *context,
+                                 const tenon_plugin_program *program, size_t position,
+                                 const cl_event *arrival)
+{
+    const gpu_step *step = &program->schedule.steps[position];
+    gpu_bound_step *bound = &program->bindings[context->stream].steps[position];
+    const size_t items = step->groups * step->group_size;
+    const cl_int code = clEnqueueNDRangeKernel(context->queue, bound->kernel, 1, NULL, &items,
+                                               &step->group_size, arrival != NULL, arrival,
+                                               context->model->profiling ? &bound->event : NULL);
+    return gpu_check(context->model->host, code, "run the kernel %s of node '%s'",
+                     step->kernel.name, step->node->name);
+}
+
 static tenon_status enqueue_steps(tenon_plugin_context *context,
                                   const tenon_plugin_program *program, const tenon_run *run)
 {
     const tenon_host *host = context->model->host;
-    const gpu_limits *limits = program->schedule.limits;
+    const gpu_schedule *schedule = &program->schedule;
+    const uint64_t most_work = WORK_BETWEEN_WAITS * (uint64_t)schedule->limits->compute_units;
     uint64_t queued_work = 0;
     size_t piece = 0;
-    cl_int code = CL_SUCCESS;
-    for (size_t index = 0; code == CL_SUCCESS && index < program->schedule.step_count; index++) {
-        const gpu_step *step = &program->schedule.steps[index];
-        gpu_bound_step *bound = &program->bindings[context->stream].steps[index];
+    tenon_status status = TENON_OK;
+    for (size_t index = 0; status == TENON_OK && index < schedule->step_count; index++) {
         if (host->is_cancelled(run)) {
             return host->fail(TENON_CANCELLED, "the inference was cancelled");
         }
-        const bool awaits_piece = piece < program->schedule.piece_count &&
-                                  program->schedule.pieces[piece].first_step == index;
-        const size_t items = step->groups * step->group_size;
-        code = clEnqueueNDRangeKernel(context->queue, bound->kernel, 1, NULL, &items,
-                                      &step->group_size, awaits_piece,
-                                      awaits_piece ? &context->arrivals[piece++] : NULL,
-                                      context->model->profiling ? &bound->event : NULL);
+        const cl_event *arrival = NULL;
+        if (piece < schedule->piece_count && schedule->pieces[piece].first_step == index) {
+            arrival = &context->arrivals[piece++];
+        }
+        status = enqueue_step(context, program, index, arrival);
+        const gpu_step *step = &schedule->steps[index];
         queued_work += step->operations + OPERATIONS_PER_BYTE * step->bytes;
-        if (code == CL_SUCCESS &&
-            queued_work > WORK_BETWEEN_WAITS * (uint64_t)limits->compute_units) {
-            code = await_device(context);
+        if (status == TENON_OK && queued_work > most_work) {
+            status = gpu_check(host, await_device(context), "run the kernels up to node '%s'",
+                               step->node->name);
             queued_work = 0;
         }
     }
-    return gpu_check(host, code, "run a kernel");
+    return status;
 }
 
 static tenon_status enqueue_outputs(tenon_plugin_context *context,
