@@ -73,6 +73,21 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room
     return code;
 }
 
+static cl_int give_text(const char *text, size_t room, void *value, size_t *bytes)
+{
+    const size_t needed = strlen(text) + 1;
+    if (value && room < needed) {
+        return CL_INVALID_VALUE;
+    }
+    if (value) {
+        memcpy(value, text, needed);
+    }
+    if (bytes) {
+        *bytes = needed;
+    }
+    return CL_SUCCESS;
+}
+
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info property, size_t room, void *value,
                        size_t *bytes)
 {
@@ -91,15 +106,16 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info property, size_t room
         {CL_DEVICE_HOST_UNIFIED_MEMORY, true, &is_unified},
         {CL_DEVICE_DOUBLE_FP_CONFIG, disguise->lacks_f64, &nothing},
     };
-    static const char extensions[] = "cl_nv_device_attribute_query";
+    const char *extensions =
+        disguise->is_nvidia ? "cl_nv_device_attribute_query" : disguise->extensions;
+    if (extensions && property == CL_DEVICE_EXTENSIONS) {
+        return give_text(extensions, room, value, bytes);
+    }
     if (disguise->is_nvidia && property == CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) {
         *(cl_uint *)value = 9;
         return CL_SUCCESS;
     }
     const cl_int code = TRY(clGetDeviceInfo, device, property, room, value, bytes);
-    if (disguise->is_nvidia && property == CL_DEVICE_EXTENSIONS && room >= sizeof extensions) {
-        memcpy(value, extensions, sizeof extensions);
-    }
     for (size_t row = 0; code == CL_SUCCESS && row < COUNT_OF(lies); row++) {
         if (lies[row].property == property && lies[row].applies) {
             memcpy(value, lies[row].value, room);
@@ -228,7 +244,11 @@ cl_int clFlush(cl_command_queue queue)
 cl_int clGetEventInfo(cl_event event, cl_event_info property, size_t room, void *value,
                       size_t *bytes)
 {
-    return TRY(clGetEventInfo, event, property, room, value, bytes);
+    const cl_int code = TRY(clGetEventInfo, event, property, room, value, bytes);
+    if (spy.aborts_commands && property == CL_EVENT_COMMAND_EXECUTION_STATUS) {
+        *(cl_int *)value = CL_OUT_OF_RESOURCES;
+    }
+    return code;
 }
 
 cl_int clFinish(cl_command_queue queue)

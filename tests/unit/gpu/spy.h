@@ -25,14 +25,16 @@ typedef struct spy_disguise {
     cl_ulong largest_buffer; /* which is then enforced */
     bool has_own_memory;     /* if not, it always claims to share the host's */
     bool lacks_f64;
-    bool is_nvidia; /* by its word: the compiler still refuses PTX */
+    bool is_nvidia;         /* by its word: the compiler still refuses PTX */
+    const char *extensions; /* their list, of any length */
 } spy_disguise;
 
 typedef struct spy_state {
     spy_disguise disguise;
-    long calls;         /* of those that can fail, which releases cannot */
-    long doomed_call;   /* the one that fails, counting from 1 */
-    const char *failed; /* its name, once it has */
+    long calls;           /* of those that can fail, which releases cannot */
+    long doomed_call;     /* the one that fails, counting from 1 */
+    const char *failed;   /* its name, once it has */
+    bool aborts_commands; /* which only their events then tell */
     void (*after_launch)(void);
 
     long acquired[SPY_KINDS]; /* creations and retains */

@@ -223,6 +223,38 @@ static void test_each_call_fails_in_a_sleeping_wait(void **state)
     assert_true(call > 40);
 }
 
+static void test_a_sleeping_wait_sees_an_aborted_command(void **state)
+{
+    (void)state;
+    build(relu, 0);
+    spy.aborts_commands = true;
+    expect_status(try_network(loaded.core, loaded.network, OPTIONS("hint=throughput")),
+                  TENON_DEVICE_ERROR, "CL_OUT_OF_RESOURCES");
+}
+
+static void doom_the_next_call(void)
+{
+    spy.doomed_call = spy.calls + 1;
+}
+
+static void test_a_launch_that_fails_names_its_kernel(void **state)
+{
+    (void)state;
+    build(embedding, 0);
+    spy.after_launch = doom_the_next_call;
+    expect_status(try_network(loaded.core, loaded.network, NULL), TENON_DEVICE_ERROR,
+                  "could not run the kernel tiled_product of node");
+}
+
+static void test_a_device_may_have_many_extensions(void **state)
+{
+    (void)state;
+    static char extensions[20000];
+    spy.disguise.extensions = memset(extensions, 'x', sizeof extensions - 1);
+    build(relu, 0);
+    assert_ok(try_network(loaded.core, loaded.network, NULL));
+}
+
 static void count_warnings(tenon_log_level level, const char *message, void *count)
 {
     *(int *)count += level == TENON_LOG_WARNING && strstr(message, "portable") != NULL;
@@ -353,6 +385,44 @@ static void test_an_intermediate_over_the_largest_buffer(void **state)
     assert_in_range(executable_property("batch_piece"), 1, 16);
 }
 
+/* The tensor between the two nodes is a view, so no buffer is too large. */
+static void sum_of_a_broadcast(tenon_builder *builder)
+{
+    const tenon_value_id ones = NODE(builder, OPERATION(COPY, .copy = {*SHAPE(65537, 65536)}),
+                                     add_input(builder, TENON_F32, SHAPE(1)));
+    add_output(builder, NODE(builder, OPERATION(REDUCE, .reduce = {TENON_REDUCE_SUM, 3}), ones));
+}
+
+static void test_a_view_beyond_the_indices_is_refused(void **state)
+{
+    (void)state;
+    build(sum_of_a_broadcast, 0);
+    expect_status(
+        tenon_core_load_network(loaded.core, loaded.network, "OPENCL", NULL, &loaded.executable),
+        TENON_OUT_OF_MEMORY, "one buffer of 17180131328 bytes");
+}
+
+/* Its matrices, rows and columns are each 0 in 32 bits. */
+static void products_beyond_the_indices(tenon_builder *builder)
+{
+    for (size_t axis = 0; axis < 3; axis++) {
+        tenon_shape left = *SHAPE(1, 1, 1);
+        tenon_shape right = left;
+        (axis == 1 ? &left : &right)->dimensions[axis] = INT64_C(1) << 32;
+        const tenon_value_id a = add_input(builder, TENON_F32, &left);
+        add_output(builder, MATMUL(builder, a, add_input(builder, TENON_F32, &right)));
+    }
+}
+
+static void test_products_beyond_the_indices_are_refused(void **state)
+{
+    (void)state;
+    build(products_beyond_the_indices, 0);
+    expect_status(
+        tenon_core_load_network(loaded.core, loaded.network, "OPENCL", NULL, &loaded.executable),
+        TENON_OUT_OF_MEMORY, "the network needs");
+}
+
 static void test_gpu_never_means_a_cpu(void **state)
 {
     (void)state;
@@ -440,6 +510,9 @@ int main(void)
         TEST(test_each_call_fails_on_a_device_in_use),
         TEST(test_each_call_fails_in_a_staggered_upload),
         TEST(test_each_call_fails_in_a_sleeping_wait),
+        TEST(test_a_sleeping_wait_sees_an_aborted_command),
+        TEST(test_a_launch_that_fails_names_its_kernel),
+        TEST(test_a_device_may_have_many_extensions),
         TEST(test_the_portable_tier_runs_when_the_other_does_not_build),
         TEST(test_a_request_outlives_each_failure),
         TEST(test_requests_do_without_pinned_memory),
@@ -448,6 +521,8 @@ int main(void)
         TEST(test_the_plan_is_what_the_driver_is_asked_for),
         TEST(test_working_memory_spans_several_buffers),
         TEST(test_an_intermediate_over_the_largest_buffer),
+        TEST(test_a_view_beyond_the_indices_is_refused),
+        TEST(test_products_beyond_the_indices_are_refused),
         TEST(test_gpu_never_means_a_cpu),
         TEST(test_f64_is_declined_where_the_device_lacks_it),
         TEST(test_a_cancel_stops_the_launches),
