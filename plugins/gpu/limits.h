@@ -33,7 +33,7 @@ typedef enum gpu_tier {
 typedef struct gpu_choices {
     tenon_precision precision;
     gpu_tier tier;
-    size_t tiling; /* the NVIDIA tier's for all products, counted from 1, or 0 to choose for each */
+    const struct warp_tiling *tiling; /* for all of the NVIDIA tier's products, or NULL to choose */
 } gpu_choices;
 
 static inline int64_t gpu_divide_up(int64_t count, int64_t size)

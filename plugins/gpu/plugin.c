@@ -1,7 +1,8 @@
 /* The GPU plugin, for any OpenCL 1.2 device. See docs/gpu.md. */
 #include "plugins/gpu/discovery.h"
 #include "plugins/gpu/memory.h"
-#include "plugins/gpu/operators/product.h"
+#include "plugins/gpu/operators/operators.h"
+#include "plugins/gpu/operators/warp_tilings.h"
 #include "plugins/gpu/run.h"
 
 #include <stdlib.h>
@@ -16,24 +17,19 @@ static tenon_status read_choices(const tenon_plugin_device *device, const tenon_
                                  tenon_plugin_model *model)
 {
     const char *tier = host->option(host, "tier");
-    const char *tiling = host->option(host, "tiling");
-    model->may_fall_back = !tier || strcmp(tier, "auto") == 0;
-    if (model->may_fall_back ? device->limits.has_warps : strcmp(tier, "nvidia") == 0) {
+    if (!tier || strcmp(tier, "auto") == 0) {
+        model->may_fall_back = true;
+        model->choices.tier = device->limits.has_warps ? GPU_TIER_NVIDIA : GPU_TIER_PORTABLE;
+    } else if (strcmp(tier, "nvidia") == 0) {
         model->choices.tier = GPU_TIER_NVIDIA;
-    } else if (tier && strcmp(tier, "emulated") == 0) {
-        model->choices.tier = GPU_TIER_EMULATED;
+    } else {
+        model->choices.tier = strcmp(tier, "emulated") == 0 ? GPU_TIER_EMULATED : GPU_TIER_PORTABLE;
     }
     if (model->choices.tier == GPU_TIER_NVIDIA && !device->limits.has_warps) {
         return host->fail(TENON_UNSUPPORTED,
                           "tier=nvidia needs compute capability 8.0, which %s lacks", device->name);
     }
-    char *end = NULL;
-    model->choices.tiling = tiling ? strtoul(tiling, &end, 10) : 0;
-    if (tiling && (*end != '\0' || model->choices.tiling > gpu_warps_tiling_count())) {
-        return host->fail(TENON_BAD_ARGUMENT, "tiling takes a number from 0 to %zu",
-                          gpu_warps_tiling_count());
-    }
-    return TENON_OK;
+    return gpu_warps_find_tiling(host, host->option(host, "tiling"), &model->choices.tiling);
 }
 
 static tenon_status create_model(tenon_plugin_device *device, const tenon_host *host,

@@ -66,7 +66,4 @@ gpu_view gpu_warps_pack(gpu_schedule *schedule, const gpu_view *view);
 
 void gpu_warps_launch(gpu_schedule *schedule, const gpu_product *product);
 
-/* How many tilings the option can name. */
-size_t gpu_warps_tiling_count(void);
-
 #endif

@@ -1,6 +1,7 @@
 #include "plugins/gpu/operators/warp_tilings.h"
 
-#include "plugins/gpu/operators/product.h"
+#include <stdio.h>
+#include <string.h>
 
 /* In nanoseconds. A compute unit takes its tiles in turn, and a sum has a latency of its own, which
  * shows when there are too few tiles to hide it. */
@@ -17,32 +18,52 @@ typedef struct costed_tiling {
     tiling_cost in_f32;
 } costed_tiling;
 
-/* The costs are least-squares fits to `tenon bench -pc -p tiling=N` on an H100, over the layers of
- * vision and language models at batches 1 and 32. They choose within 8% of the best tiling. */
+/* The costs are least-squares fits to `tenon bench -pc -p tiling=NAME` on an H100, over the layers
+ * of vision and language models at batches 1 and 32. They choose within 8% of the best tiling. */
 /* clang-format off */
 static const costed_tiling tilings[] = {
-    {{"warps 128x128",       128, 128, 2, 2, 1,  8, 3}, {86, 1570, 11, 4050}, {369, 3740, 25, 2930}},
-    {{"warps 64x128",         64, 128, 2, 2, 1,  8, 3}, {41,  840, 24, 4150}, {198, 1140, 39, 4160}},
-    {{"warps 64x64",          64,  64, 2, 2, 1,  8, 4}, {29,  350, 10, 4410}, {106,  400, 28, 4100}},
-    {{"warps 128x32",        128,  32, 4, 1, 1,  8, 3}, {30,  410, 17, 4470}, {108,  370, 27, 4460}},
-    {{"warps 128x32 short",  128,  32, 4, 1, 1,  4, 4}, {35,  450, 28, 4090}, {113,  330, 51, 4290}},
-    {{"warps 64x32 split 2",  64,  32, 2, 1, 2, 16, 4}, {19,  220,  4, 4500}, { 62,  180,  8, 4750}},
-    {{"warps 32x32 split 2",  32,  32, 2, 1, 2,  8, 6}, {11,  150,  9, 4560}, { 36,  140, 15, 4290}},
-    {{"warps 32x32 split 4",  32,  32, 1, 1, 4, 16, 5}, {12,  140,  3, 5170}, { 34,  160,  5, 4650}},
-    {{"warps 16x32 split 8",  16,  32, 1, 1, 8, 32, 4}, { 9,  270,  2, 4340}, { 20,  240,  2, 4380}},
+    {{"warps_128x128",       128, 128, 2, 2, 1,  8, 3}, {86, 1570, 11, 4050}, {369, 3740, 25, 2930}},
+    {{"warps_64x128",         64, 128, 2, 2, 1,  8, 3}, {41,  840, 24, 4150}, {198, 1140, 39, 4160}},
+    {{"warps_64x64",          64,  64, 2, 2, 1,  8, 4}, {29,  350, 10, 4410}, {106,  400, 28, 4100}},
+    {{"warps_128x32",        128,  32, 4, 1, 1,  8, 3}, {30,  410, 17, 4470}, {108,  370, 27, 4460}},
+    {{"warps_128x32_short",  128,  32, 4, 1, 1,  4, 4}, {35,  450, 28, 4090}, {113,  330, 51, 4290}},
+    {{"warps_64x32_split_2",  64,  32, 2, 1, 2, 16, 4}, {19,  220,  4, 4500}, { 62,  180,  8, 4750}},
+    {{"warps_32x32_split_2",  32,  32, 2, 1, 2,  8, 6}, {11,  150,  9, 4560}, { 36,  140, 15, 4290}},
+    {{"warps_32x32_split_4",  32,  32, 1, 1, 4, 16, 5}, {12,  140,  3, 5170}, { 34,  160,  5, 4650}},
+    {{"warps_16x32_split_8",  16,  32, 1, 1, 8, 32, 4}, { 9,  270,  2, 4340}, { 20,  240,  2, 4380}},
 
-    {{"groups 128x256", 128, 256, 8, 1, 1, 8, 4, true, 1}, {90, 5290, 10, 1030}},
-    {{"groups 128x192", 128, 192, 8, 1, 1, 8, 5, true, 1}, {79, 3030,  0, 3160}},
-    {{"groups 128x128", 128, 128, 8, 1, 1, 8, 3, true, 0}, {51, 2080, 12, 3440}},
-    {{"groups 128x64",  128,  64, 8, 1, 1, 8, 4, true, 0}, {41,  680,  7, 4030}},
-    {{"groups 64x128",   64, 128, 4, 1, 1, 8, 3, true, 0}, {24, 1070, 25, 3910}},
-    {{"groups 64x64",    64,  64, 4, 1, 1, 8, 4, true, 0}, {20,  390, 10, 4310}},
+    {{"groups_128x256", 128, 256, 8, 1, 1, 8, 4, true, 1}, {90, 5290, 10, 1030}},
+    {{"groups_128x192", 128, 192, 8, 1, 1, 8, 5, true, 1}, {79, 3030,  0, 3160}},
+    {{"groups_128x128", 128, 128, 8, 1, 1, 8, 3, true, 0}, {51, 2080, 12, 3440}},
+    {{"groups_128x64",  128,  64, 8, 1, 1, 8, 4, true, 0}, {41,  680,  7, 4030}},
+    {{"groups_64x128",   64, 128, 4, 1, 1, 8, 3, true, 0}, {24, 1070, 25, 3910}},
+    {{"groups_64x64",    64,  64, 4, 1, 1, 8, 4, true, 0}, {20,  390, 10, 4310}},
 };
 /* clang-format on */
 
-size_t gpu_warps_tiling_count(void)
+enum {
+    TILING_COUNT = sizeof tilings / sizeof tilings[0],
+    LISTED_NAME_BYTES = 32
+};
+
+tenon_status gpu_warps_find_tiling(const tenon_host *host, const char *name,
+                                   const warp_tiling **tiling)
 {
-    return sizeof tilings / sizeof tilings[0];
+    *tiling = NULL;
+    if (!name || strcmp(name, "auto") == 0) {
+        return TENON_OK;
+    }
+    char names[TILING_COUNT * LISTED_NAME_BYTES];
+    char *end = names;
+    for (const costed_tiling *row = tilings; row < tilings + TILING_COUNT; row++) {
+        if (strcmp(name, row->tiling.name) == 0) {
+            *tiling = &row->tiling;
+            return TENON_OK;
+        }
+        snprintf(end, LISTED_NAME_BYTES, ", %s", row->tiling.name);
+        end += strlen(end);
+    }
+    return host->fail(TENON_BAD_ARGUMENT, "tiling=%s is not one of auto%s", name, names);
 }
 
 int64_t gpu_warps_buffers(const warp_tiling *tiling, warp_problem problem)
@@ -69,11 +90,11 @@ static double estimate(const costed_tiling *row, const gpu_limits *limits, gpu_c
 const warp_tiling *gpu_warps_choose_tiling(const gpu_limits *limits, gpu_choices choices,
                                            warp_problem problem)
 {
-    if (choices.tiling > 0) {
-        return &tilings[choices.tiling - 1].tiling;
+    if (choices.tiling) {
+        return choices.tiling;
     }
     const costed_tiling *best = tilings;
-    for (const costed_tiling *row = tilings; row < tilings + gpu_warps_tiling_count(); row++) {
+    for (const costed_tiling *row = tilings; row < tilings + TILING_COUNT; row++) {
         if ((!row->tiling.is_for_groups || gpu_warps_have_groups(limits, choices)) &&
             estimate(row, limits, choices, problem) < estimate(best, limits, choices, problem)) {
             best = row;

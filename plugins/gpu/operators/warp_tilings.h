@@ -4,9 +4,9 @@
 
 #include "plugins/gpu/limits.h"
 
-/* The members are the kernel's macros of the same names. */
+/* The numbers become the macros that the head of warp_product.cl describes. */
 typedef struct warp_tiling {
-    const char *name;
+    const char *name; /* in profiles, and for the option */
     int64_t rows;
     int64_t columns;
     int64_t row_warps;
@@ -30,6 +30,10 @@ static inline bool gpu_warps_have_groups(const gpu_limits *limits, gpu_choices c
     return limits->has_warp_groups && choices.tier == GPU_TIER_NVIDIA &&
            choices.precision == TENON_PRECISION_F16;
 }
+
+/* Reads the option `tiling`, which may be unset. "auto" gives NULL too. */
+tenon_status gpu_warps_find_tiling(const tenon_host *host, const char *name,
+                                   const warp_tiling **tiling);
 
 /* The one that the option names, or else the one that should be fastest. */
 const warp_tiling *gpu_warps_choose_tiling(const gpu_limits *limits, gpu_choices choices,

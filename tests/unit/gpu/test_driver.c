@@ -281,6 +281,15 @@ static void test_the_portable_tier_runs_when_the_other_does_not_build(void **sta
     tenon_core_set_log_callback(loaded.core, TENON_LOG_WARNING, NULL, NULL);
 }
 
+static void test_a_wrong_tiling_lists_the_right_ones(void **state)
+{
+    (void)state;
+    build(relu, 0);
+    assert_ok(try_network(loaded.core, loaded.network, OPTIONS("tiling=auto")));
+    expect_status(try_network(loaded.core, loaded.network, OPTIONS("tiling=3")), TENON_BAD_ARGUMENT,
+                  "auto, warps_128x128, warps_64x128");
+}
+
 static void test_a_request_outlives_each_failure(void **state)
 {
     (void)state;
@@ -514,6 +523,7 @@ int main(void)
         TEST(test_a_launch_that_fails_names_its_kernel),
         TEST(test_a_device_may_have_many_extensions),
         TEST(test_the_portable_tier_runs_when_the_other_does_not_build),
+        TEST(test_a_wrong_tiling_lists_the_right_ones),
         TEST(test_a_request_outlives_each_failure),
         TEST(test_requests_do_without_pinned_memory),
         TEST(test_only_inputs_and_outputs_cross_the_bus),

@@ -232,12 +232,12 @@ static const kernel_case cases[] = {
     CASE(encoder_layer, "precision=f16"),
     CASE(inverted_residual, "tier=emulated"),
     CASE(transposed_convolution, "tier=emulated"),
-    CASE(long_sums, "tier=emulated", "tiling=9"),
-    CASE(long_sums, "tier=emulated", "tiling=15"),
+    CASE(long_sums, "tier=emulated", "tiling=warps_16x32_split_8"),
+    CASE(long_sums, "tier=emulated", "tiling=groups_64x64"),
     CASE(sliced_product, "tier=emulated", "precision=tf32"),
     CASE(inverted_residual, "tier=emulated", "precision=f16"),
     CASE(encoder_layer, "tier=emulated", "precision=f16"),
-    CASE(tall_tiles, "tier=emulated", "precision=f16", "tiling=5"),
+    CASE(tall_tiles, "tier=emulated", "precision=f16", "tiling=warps_128x32_short"),
 };
 /* clang-format on */
 
