@@ -131,10 +131,8 @@ static tenon_status describe(tenon_plugin_device *device, tenon_device_descripti
         return status;
     }
     device->limits = settle_limits(&reported);
-    device->uses_host_memory =
-        description->kind == TENON_DEVICE_EMULATED || reported.unified_memory;
-
-    device->limits.has_own_memory = !device->uses_host_memory;
+    const bool is_processor = description->kind == TENON_DEVICE_EMULATED;
+    device->limits.has_own_memory = !is_processor && !reported.unified_memory;
 
     /* Some compilers print their warnings. Exact division lets quantizers round as REF does. A
      * processor may take sixty times as long over denormals, and a GPU no longer. */
@@ -142,12 +140,12 @@ static tenon_status describe(tenon_plugin_device *device, tenon_device_descripti
     snprintf(device->build_options, sizeof device->build_options,
              "-cl-std=CL1.2 -w -DGROUP_SIDE=%d%s%s", (int)device->limits.group_side,
              divides_exactly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
-             description->kind == TENON_DEVICE_EMULATED ? " -cl-denorms-are-zero" : "");
+             is_processor ? " -cl-denorms-are-zero" : "");
 
     description->full_name = device->name;
     description->driver = device->driver;
     description->precisions = TENON_PRECISION_F32 | TENON_PRECISION_TF32 | TENON_PRECISION_F16;
-    description->uses_host_memory = device->uses_host_memory;
+    description->uses_host_memory = !device->limits.has_own_memory;
     description->memory_bytes = reported.memory_bytes;
     description->largest_buffer_bytes = device->limits.largest_buffer_bytes;
     return TENON_OK;

@@ -9,7 +9,6 @@ struct tenon_plugin_device {
     const tenon_host *host;
     cl_device_id id;
     gpu_limits limits;
-    bool uses_host_memory;
     char name[256];
     char driver[256];
     char build_options[128];

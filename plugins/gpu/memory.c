@@ -52,7 +52,8 @@ void gpu_buffer_destroy(tenon_plugin_model *model, tenon_memory_kind kind, uint6
  * transfer, and copies without staging. */
 void *gpu_pinned_allocate(tenon_plugin_device *device, size_t bytes, void **handle)
 {
-    if (device->uses_host_memory || gpu_connection_establish(device->connection) != CL_SUCCESS) {
+    if (!device->limits.has_own_memory ||
+        gpu_connection_establish(device->connection) != CL_SUCCESS) {
         return NULL;
     }
     cl_mem buffer =

@@ -6,6 +6,12 @@ enum {
     MAX_READER_DEPTH = 3
 };
 
+bool gpu_is_pending(const gpu_schedule *schedule, const tenon_value *value)
+{
+    const gpu_value_state state = schedule->states[value->id];
+    return state == GPU_VALUE_UNPLACED || state == GPU_VALUE_RESERVED;
+}
+
 const tenon_node *gpu_sole_consumer(const tenon_value *value)
 {
     const bool is_private = value->kind == TENON_VALUE_INTERMEDIATE && value->consumer_count == 1;

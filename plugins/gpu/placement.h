@@ -14,6 +14,9 @@ gpu_view gpu_place_narrow(gpu_schedule *schedule, const tenon_value *value, size
 /* As gpu_place, in the layout of an input of the same rank. */
 gpu_view gpu_place_like(gpu_schedule *schedule, const tenon_value *value, const gpu_view *input);
 
+/* Whether no step has written the value yet, or taken it in. */
+bool gpu_is_pending(const gpu_schedule *schedule, const tenon_value *value);
+
 /* The node that alone reads a value, if nothing else needs it in memory. Otherwise NULL. */
 const tenon_node *gpu_sole_consumer(const tenon_value *value);
 

@@ -1,5 +1,6 @@
 #include "plugins/gpu/program.h"
 
+#include "plugins/gpu/translation.h"
 #include "plugins/gpu/weights.h"
 
 #include <stdlib.h>
@@ -46,7 +47,7 @@ tenon_status gpu_program_estimate(tenon_plugin_model *model, const tenon_graph *
 {
     gpu_schedule schedule;
     tenon_status status =
-        gpu_schedule_create(model->host, &model->device->limits, model->choices, graph, &schedule);
+        gpu_translate_graph(model->host, &model->device->limits, model->choices, graph, &schedule);
     if (status == TENON_OK) {
         status = estimate_schedule(model, &schedule, estimate);
         gpu_schedule_destroy(&schedule);
@@ -84,7 +85,7 @@ static tenon_status compile(tenon_plugin_model *model, const tenon_graph *graph,
         return gpu_out_of_memory(model->host);
     }
     compiled->model = model;
-    tenon_status status = gpu_schedule_create(model->host, &model->device->limits, model->choices,
+    tenon_status status = gpu_translate_graph(model->host, &model->device->limits, model->choices,
                                               graph, &compiled->schedule);
     if (status == TENON_OK) {
         status = load_schedule(compiled, is_refused);

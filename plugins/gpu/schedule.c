@@ -1,9 +1,5 @@
 #include "plugins/gpu/schedule.h"
 
-#include "plugins/gpu/error.h"
-#include "plugins/gpu/operators/operators.h"
-#include "plugins/gpu/stagger.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,6 +37,12 @@ static gpu_view add_weights(gpu_schedule *schedule, const tenon_value *constant,
     return view;
 }
 
+gpu_view gpu_schedule_constant(gpu_schedule *schedule, const tenon_value *constant)
+{
+    const gpu_view whole = gpu_view_contiguous(constant->type, &constant->shape, GPU_LAST_AXIS);
+    return add_weights(schedule, constant, &whole, whole.type, gpu_view_row_length(&whole));
+}
+
 void gpu_schedule_allocate(gpu_schedule *schedule, gpu_view *view)
 {
     const uint64_t bytes = gpu_view_bytes(view);
@@ -64,9 +66,7 @@ bool gpu_schedule_pack_weights(gpu_schedule *schedule, const gpu_view *view,
     return true;
 }
 
-/* Marks a view's storage as in use at a step. Inputs arrive at step 0, and outputs leave at the one
- * after the last. */
-static gpu_argument use(gpu_schedule *schedule, const gpu_view *view, size_t step)
+gpu_argument gpu_schedule_use(gpu_schedule *schedule, const gpu_view *view, size_t step)
 {
     if (view->storage.kind == GPU_STORAGE_NONE) {
         return (gpu_argument){0};
@@ -85,7 +85,7 @@ gpu_view gpu_schedule_fault(gpu_schedule *schedule)
         const tenon_shape shape = {1, {sizeof(gpu_fault)}};
         schedule->fault = gpu_view_contiguous(TENON_U8, &shape, GPU_LAST_AXIS);
         gpu_schedule_allocate(schedule, &schedule->fault);
-        use(schedule, &schedule->fault, 0);
+        gpu_schedule_use(schedule, &schedule->fault, 0);
     }
     return schedule->fault;
 }
@@ -142,125 +142,11 @@ void gpu_schedule_launch(gpu_schedule *schedule, const gpu_launch *launch)
     step->kernel.definitions =
         memcpy(block + launch->parameter_bytes, launch->kernel.definitions, text_bytes);
     for (size_t index = 0; index < launch->buffer_count; index++) {
-        step->arguments[index] = use(schedule, &launch->buffers[index], schedule->step_count);
+        step->arguments[index] =
+            gpu_schedule_use(schedule, &launch->buffers[index], schedule->step_count);
         step->bytes += bytes_moved(&launch->buffers[index]);
     }
     schedule->step_count++;
-}
-
-static void add_sources(gpu_schedule *schedule)
-{
-    for (size_t id = 0; id < schedule->graph->value_count; id++) {
-        const tenon_value *value = schedule->graph->values[id];
-        if (value->producer) {
-            continue;
-        }
-        gpu_view view = gpu_view_contiguous(value->type, &value->shape, GPU_LAST_AXIS);
-        if (value->kind == TENON_VALUE_CONSTANT) {
-            view = add_weights(schedule, value, &view, view.type, gpu_view_row_length(&view));
-        } else {
-            gpu_schedule_allocate(schedule, &view);
-            schedule->ports[value->port] = use(schedule, &view, 0);
-        }
-        schedule->views[id] = view;
-        schedule->states[id] = GPU_VALUE_READY;
-    }
-}
-
-void gpu_schedule_add_node(gpu_schedule *schedule, const tenon_node *node)
-{
-    const tenon_value *result = node->outputs[0];
-    const gpu_value_state state = schedule->states[result->id];
-    schedule->node = node;
-    if (state == GPU_VALUE_UNPLACED || state == GPU_VALUE_RESERVED) {
-        gpu_schedule_node(schedule, node);
-    }
-    if (result->kind == TENON_VALUE_OUTPUT) {
-        gpu_view *view = &schedule->views[result->id];
-        *view = gpu_schedule_pack_as(schedule, view, result->type, gpu_view_row_length(view));
-    }
-}
-
-static void add_outputs(gpu_schedule *schedule)
-{
-    const tenon_graph *graph = schedule->graph;
-    for (size_t port = 0; port < graph->output_count; port++) {
-        const gpu_view *view = &schedule->views[graph->outputs[port]->id];
-        schedule->ports[graph->input_count + port] = use(schedule, view, schedule->step_count);
-    }
-    use(schedule, &schedule->fault, schedule->step_count);
-}
-
-/* Whether a step reads the memory of `root` in any way but in place. */
-static bool reads_elsewhere(const workspace *memory, const gpu_step *step, workspace_slot root)
-{
-    for (size_t index = 1; index < step->argument_count; index++) {
-        const gpu_storage *storage = &step->arguments[index].storage;
-        if (storage->kind == GPU_STORAGE_WORKING && !(step->overwritable >> index & 1) &&
-            workspace_root(memory, storage->index) == root) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static void work_in_place(workspace *memory, const gpu_step *step, size_t position)
-{
-    for (size_t index = 1; index < step->argument_count; index++) {
-        if (step->overwritable >> index & 1) {
-            const workspace_slot root =
-                workspace_root(memory, step->arguments[index].storage.index);
-            if (workspace_last_use(memory, root) == position &&
-                !reads_elsewhere(memory, step, root)) {
-                workspace_nest(memory, step->arguments[0].storage.index, root, 0);
-                return;
-            }
-        }
-    }
-}
-
-static void add_graph(gpu_schedule *schedule)
-{
-    add_sources(schedule);
-    for (size_t index = gpu_stagger(schedule); index < schedule->graph->node_count; index++) {
-        gpu_schedule_add_node(schedule, schedule->graph->nodes[index]);
-    }
-    add_outputs(schedule);
-    for (size_t index = 0; index < schedule->step_count && !schedule->memory.out_of_memory;
-         index++) {
-        work_in_place(&schedule->memory, &schedule->steps[index], index);
-    }
-}
-
-tenon_status gpu_schedule_create(const tenon_host *host, const gpu_limits *limits,
-                                 gpu_choices choices, const tenon_graph *graph,
-                                 gpu_schedule *schedule)
-{
-    *schedule = (gpu_schedule){
-        .graph = graph,
-        .limits = limits,
-        .choices = choices,
-        .views = calloc(graph->value_count + 1, sizeof *schedule->views),
-        .states = calloc(graph->value_count + 1, sizeof *schedule->states),
-        .ports = calloc(graph->input_count + graph->output_count + 1, sizeof *schedule->ports),
-    };
-    schedule->out_of_memory = !schedule->views || !schedule->states || !schedule->ports;
-    if (!schedule->out_of_memory) {
-        add_graph(schedule);
-    }
-    free(schedule->views);
-    free(schedule->states);
-    schedule->views = NULL;
-    schedule->states = NULL;
-
-    const tenon_status status = schedule->out_of_memory
-                                    ? gpu_out_of_memory(host)
-                                    : workspace_plan(&schedule->memory, host, limits->alignment,
-                                                     limits->largest_buffer_bytes);
-    if (status != TENON_OK) {
-        gpu_schedule_destroy(schedule);
-    }
-    return status;
 }
 
 void gpu_schedule_destroy(gpu_schedule *schedule)

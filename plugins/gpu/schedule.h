@@ -1,5 +1,4 @@
-/* A graph as kernel launches over planned memory. Making a schedule touches neither OpenCL nor a
- * constant's bytes, so estimating and compiling both start with one. */
+/* A graph as kernel launches over planned memory. translation.h makes one. */
 #ifndef TENON_PLUGINS_GPU_SCHEDULE_H
 #define TENON_PLUGINS_GPU_SCHEDULE_H
 
@@ -86,13 +85,9 @@ typedef struct gpu_schedule {
     gpu_view fault;      /* a gpu_fault, without storage if no step checks its values */
 } gpu_schedule;
 
-/* A failure leaves nothing to destroy. */
-tenon_status gpu_schedule_create(const tenon_host *host, const gpu_limits *limits,
-                                 gpu_choices choices, const tenon_graph *graph,
-                                 gpu_schedule *schedule);
 void gpu_schedule_destroy(gpu_schedule *schedule);
 
-/* ---- For operators ---- */
+/* ---- While it is being made ---- */
 
 typedef struct gpu_launch {
     gpu_kernel kernel;
@@ -107,10 +102,14 @@ typedef struct gpu_launch {
     int64_t multiply_adds;
 } gpu_launch;
 
-/* Adds the steps of a node, unless an earlier one has taken it in. */
-void gpu_schedule_add_node(gpu_schedule *schedule, const tenon_node *node);
-
 void gpu_schedule_launch(gpu_schedule *schedule, const gpu_launch *launch);
+
+/* Marks a view's storage as in use at a step. Inputs arrive at step 0, and outputs leave at the one
+ * after the last. */
+gpu_argument gpu_schedule_use(gpu_schedule *schedule, const gpu_view *view, size_t step);
+
+/* A constant as it lies in the model. It reaches the device only if a step uses it so. */
+gpu_view gpu_schedule_constant(gpu_schedule *schedule, const tenon_value *constant);
 
 /* Gives a view new working memory. */
 void gpu_schedule_allocate(gpu_schedule *schedule, gpu_view *view);

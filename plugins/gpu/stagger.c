@@ -40,8 +40,8 @@ static size_t last_reader(const tenon_value *value)
     return value->consumers[value->consumer_count - 1]->index;
 }
 
-/* The latest window before which all is staggered, and which only its own input is still needed at.
- */
+/* How many nodes can run in pieces. The next must be a window, and its input the only one of their
+ * values that is still needed. */
 static size_t find_end(const gpu_schedule *schedule, int64_t batch, int64_t pieces)
 {
     const tenon_graph *graph = schedule->graph;
@@ -74,7 +74,7 @@ static void add_piece(gpu_schedule *schedule, size_t end, const tenon_value *res
     }
     schedule->states[result->id] = GPU_VALUE_RESERVED;
     for (size_t index = 0; index < end; index++) {
-        gpu_schedule_add_node(schedule, graph->nodes[index]);
+        gpu_schedule_node(schedule, graph->nodes[index]);
     }
 }
 

@@ -7,6 +7,7 @@
 
 enum {
     CHUNK_BYTES = 1024 * 1024,
+    CHUNK_ELEMENTS = CHUNK_BYTES / sizeof(double),
     MOST_GROWTH = 2 /* by padding: a chunk has 8 bytes for an element, which may become 16 */
 };
 
@@ -146,18 +147,24 @@ static tenon_status fill_chunk(const tenon_host *host, staging *stage, const gpu
     return status;
 }
 
-/* Rounds to nearest even, whatever the rounding mode. */
+/* Rounds the bits of an f32 to nearest even, whatever the rounding mode. */
 static uint16_t narrow_to_f16(uint32_t bits)
 {
     const uint32_t sign = bits >> 16 & 0x8000;
     const uint32_t magnitude = bits & 0x7fffffff;
-    const int exponent = (int)(magnitude >> 23) - 112;
-    if (exponent >= 31 || exponent < -10) {
-        return (uint16_t)(sign | (exponent < 0 ? 0 : magnitude > 0x7f800000 ? 0x7e00 : 0x7c00));
+    const int exponent = (int)(magnitude >> 23) - (127 - 15); /* with the bias of f16 */
+    if (exponent >= 31) {
+        const bool is_nan = magnitude > 0x7f800000;
+        return (uint16_t)(sign | (is_nan ? 0x7e00 : 0x7c00));
     }
+    if (exponent < -10) {
+        return (uint16_t)sign;
+    }
+    /* A denormal shifts its leading one into the fraction. Rounding carries into the exponent. */
     const int shift = exponent > 0 ? 13 : 14 - exponent;
     const uint32_t wide = (magnitude & 0x7fffff) | (uint32_t)(exponent > 0 ? exponent : 1) << 23;
-    return (uint16_t)(sign | (wide + (1U << (shift - 1)) - 1 + (wide >> shift & 1)) >> shift);
+    const uint32_t is_odd = wide >> shift & 1;
+    return (uint16_t)(sign | (wide + (1U << (shift - 1)) - 1 + is_odd) >> shift);
 }
 
 /* Takes a chunk of f32, and returns the bytes that it has become. */
@@ -194,8 +201,7 @@ static tenon_status upload(tenon_plugin_model *model, staging *stage, const gpu_
     const size_t element_bytes = tenon_element(weights->source.type)->bytes;
     size_t offset = 0;
     for (int64_t first = 0; status == TENON_OK && first < elements;) {
-        const int64_t most = CHUNK_BYTES / sizeof(double);
-        const int64_t count = elements - first < most ? elements - first : most;
+        const int64_t count = elements - first < CHUNK_ELEMENTS ? elements - first : CHUNK_ELEMENTS;
         status = fill_chunk(model->host, stage, weights, first, count);
         if (status == TENON_OK) {
             const bool converts = is_converted(weights);

@@ -194,10 +194,9 @@ void gpu_schedule_flags(gpu_schedule *schedule, const gpu_view *target, const gp
 static bool can_join(const gpu_schedule *schedule, const tenon_node *node, const tenon_shape *shape)
 {
     const tenon_operator kind = node->operation->kind;
-    const gpu_value_state state = schedule->states[node->outputs[0]->id];
     return (kind == TENON_OPERATOR_UNARY || kind == TENON_OPERATOR_BINARY ||
             kind == TENON_OPERATOR_SELECT || kind == TENON_OPERATOR_CAST) &&
-           (state == GPU_VALUE_UNPLACED || state == GPU_VALUE_RESERVED) &&
+           gpu_is_pending(schedule, node->outputs[0]) &&
            tenon_shape_equal(&node->outputs[0]->shape, shape);
 }
 

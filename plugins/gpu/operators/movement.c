@@ -81,6 +81,19 @@ void gpu_schedule_pad(gpu_schedule *schedule, const tenon_node *node)
     gpu_schedule_launch(schedule, &launch);
 }
 
+gpu_indexing gpu_index_along(const tenon_node *node, const tenon_value *indices, gpu_view *picked,
+                             size_t axis)
+{
+    const gpu_indexing indexing = {
+        .type = (int)indices->type,
+        .axis_size = (int)picked->shape.dimensions[axis],
+        .axis_stride = (int)picked->strides[axis],
+        .node = (int)node->index,
+    };
+    picked->strides[axis] = 0;
+    return indexing;
+}
+
 /* The input and the indices have their strides along the output's axes. */
 static void launch_gather(gpu_schedule *schedule, const gpu_view *output, const gpu_view *input,
                           const gpu_view *indices, gpu_indexing indexing)

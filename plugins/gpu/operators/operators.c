@@ -1,7 +1,5 @@
 #include "plugins/gpu/operators/operators.h"
 
-#include <stdio.h>
-
 typedef enum type_support {
     COMPUTES, /* in every type but f16 and bf16, which the core then computes in f32 */
     CONVERTS, /* in every type */
@@ -79,73 +77,13 @@ const char *gpu_decline_node(const gpu_limits *limits, const tenon_node *node)
 
 void gpu_schedule_node(gpu_schedule *schedule, const tenon_node *node)
 {
-    operators[node->operation->kind].schedule(schedule, node);
-}
-
-const char *gpu_number_name(tenon_element_type type)
-{
-    if (!tenon_element(type)->is_float) {
-        return "long";
+    const tenon_value *result = node->outputs[0];
+    schedule->node = node;
+    if (gpu_is_pending(schedule, result)) {
+        operators[node->operation->kind].schedule(schedule, node);
     }
-    return type == TENON_F64 ? "double" : "float";
-}
-
-const char *gpu_number_definitions(tenon_element_type type)
-{
-    switch (type) {
-    case TENON_F32:
-        return "#define number float\n#define STORED(type) TENON_F32\n#define IS_REAL 1\n";
-    case TENON_F16:
-    case TENON_BF16:
-        return "#define number float\n#define STORED(type) (type)\n#define IS_REAL 1\n";
-    case TENON_F64:
-        return "#define number double\n#define STORED(type) TENON_F64\n#define IS_REAL 1\n";
-    default:
-        return "#define number long\n#define STORED(type) (type)\n#define IS_REAL 0\n";
+    if (result->kind == TENON_VALUE_OUTPUT) {
+        gpu_view *view = &schedule->views[result->id];
+        *view = gpu_schedule_pack_as(schedule, view, result->type, gpu_view_row_length(view));
     }
-}
-
-gpu_definitions gpu_define_buffers(tenon_element_type type, const gpu_view *buffers, size_t count)
-{
-    gpu_definitions made;
-    made.length = (size_t)snprintf(made.text, sizeof made.text, "%s", gpu_number_definitions(type));
-    int64_t halves = 0;
-    for (size_t index = 0; index < count; index++) {
-        halves |= (int64_t)(buffers[index].type == TENON_F16) << index;
-    }
-    gpu_define(&made, "HALVES", halves);
-    return made;
-}
-
-void gpu_define(gpu_definitions *definitions, const char *name, int64_t number)
-{
-    definitions->length += (size_t)snprintf(definitions->text + definitions->length,
-                                            sizeof definitions->text - definitions->length,
-                                            "#define %s %lld\n", name, (long long)number);
-}
-
-tenon_element_type gpu_moved_type(tenon_element_type type)
-{
-    switch (type) {
-    case TENON_F16:
-    case TENON_BF16:
-        return TENON_U16;
-    case TENON_F64:
-        return TENON_U64;
-    default:
-        return type;
-    }
-}
-
-gpu_indexing gpu_index_along(const tenon_node *node, const tenon_value *indices, gpu_view *picked,
-                             size_t axis)
-{
-    const gpu_indexing indexing = {
-        .type = (int)indices->type,
-        .axis_size = (int)picked->shape.dimensions[axis],
-        .axis_stride = (int)picked->strides[axis],
-        .node = (int)node->index,
-    };
-    picked->strides[axis] = 0;
-    return indexing;
 }

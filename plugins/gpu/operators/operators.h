@@ -2,11 +2,13 @@
 #ifndef TENON_PLUGINS_GPU_OPERATORS_H
 #define TENON_PLUGINS_GPU_OPERATORS_H
 
+#include "plugins/gpu/operators/definitions.h"
 #include "plugins/gpu/placement.h"
 
 /* NULL, or why the node cannot be scheduled. */
 const char *gpu_decline_node(const gpu_limits *limits, const tenon_node *node);
 
+/* Adds the steps of a node, unless an earlier one has taken it in. */
 void gpu_schedule_node(gpu_schedule *schedule, const tenon_node *node);
 
 /* ---- What operators share ---- */
@@ -23,25 +25,6 @@ gpu_view gpu_schedule_view(gpu_schedule *schedule, const tenon_value *value);
 gpu_view gpu_schedule_pack_as(gpu_schedule *schedule, const gpu_view *view, tenon_element_type type,
                               int64_t length);
 gpu_view gpu_schedule_pack(gpu_schedule *schedule, const gpu_view *view);
-
-/* Text for a kernel's definitions. */
-typedef struct gpu_definitions {
-    char text[640];
-    size_t length;
-} gpu_definitions;
-
-/* Begins with the macros that quads.cl needs, for a kernel that computes in `type`. */
-gpu_definitions gpu_define_buffers(tenon_element_type type, const gpu_view *buffers, size_t count);
-void gpu_define(gpu_definitions *definitions, const char *name, int64_t number);
-
-/* The OpenCL type that an element type is computed in. */
-const char *gpu_number_name(tenon_element_type type);
-
-/* The macros that number.cl needs. */
-const char *gpu_number_definitions(tenon_element_type type);
-
-/* A type as which kernels move this one's elements without changing a bit. */
-tenon_element_type gpu_moved_type(tenon_element_type type);
 
 /* For a kernel that picks along an axis of `picked`, which then loses its stride there. */
 gpu_indexing gpu_index_along(const tenon_node *node, const tenon_value *indices, gpu_view *picked,
