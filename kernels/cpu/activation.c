@@ -1,3 +1,4 @@
+/* Applies an activation to results that a kernel has just stored, while they are in cache. */
 #include "kernels/cpu/functions.h"
 
 INLINE void activate_each(cpu_activation activation, float *start, int64_t stride, int64_t rows,

@@ -186,8 +186,7 @@ typedef struct cpu_attention_job {
 } cpu_attention_job;
 
 /* Constant weights as [panels, depth, panel], filled out with zeros, and what follows their
- * product.
- */
+ * product. */
 typedef struct cpu_matrix {
     int64_t depth;
     int64_t columns;
@@ -248,8 +247,7 @@ typedef struct cpu_depthwise_job {
     cpu_activation activation;
     cpu_matrix expansion; /* of depth 0 when there is none */
     cpu_matrix projection;
-    /* For each thread: a line for the projection to read, and a window's height of expanded ones.
-     */
+    /* For each thread: a line for the projection, and a window's height of expanded ones. */
     int64_t scratch_floats;
 } cpu_depthwise_job;
 
@@ -273,8 +271,7 @@ typedef struct cpu_image {
     int64_t sizes[2];
 } cpu_image;
 
-/* The tasks are [blocks of tiles, panels of output channels]. Tiles are numbered across the batch.
- */
+/* The tasks are [blocks of tiles, panels of output channels]. Tiles span the whole batch. */
 typedef struct cpu_winograd_job {
     cpu_image output;
     cpu_image sources[2];

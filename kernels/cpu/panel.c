@@ -110,8 +110,7 @@ ALL_TILES(DEFINE_TILE)
 static tile_function *const tiles[MOST_VECTORS][MOST_ROWS] = {ALL_TILES(NAME_TILE)};
 /* clang-format on */
 
-/* Rows are spread evenly over the passes, since a short tile cannot hide the latency of its sums.
- */
+/* The passes share the rows evenly, since a short tile cannot hide the latency of its sums. */
 void multiply_panel(const panel_product *product)
 {
     const int64_t vectors = cpu_pieces(product->columns, LANES);

@@ -72,8 +72,8 @@ typedef struct moments {
     float mean_square;
 } moments;
 
-/* Of row - centre. */
-INLINE moments moments_about(const float *row, int64_t length, float centre)
+/* Of row - center. */
+INLINE moments moments_about(const float *row, int64_t length, float center)
 {
     vector sum = splat(0.0F);
     vector squares = splat(0.0F);
@@ -82,7 +82,7 @@ INLINE moments moments_about(const float *row, int64_t length, float centre)
         vector run_sum = splat(0.0F);
         vector run_squares = splat(0.0F);
         for (int64_t index = first; index < end; index += LANES) {
-            vector deviation = load_next(row + index, end - index, centre) - centre;
+            vector deviation = load_next(row + index, end - index, center) - center;
             run_sum += deviation;
             run_squares += deviation * deviation;
         }
@@ -98,10 +98,10 @@ static void normalize_row(const cpu_row_job *job, float *output, const float *in
                           const float *scale, const float *bias)
 {
     int64_t length = job->length;
-    bool is_centred = !job->operation.as.normalize.root_mean_square;
-    float mean = is_centred ? moments_about(input, length, 0.0F).mean : 0.0F;
+    bool is_centered = !job->operation.as.normalize.root_mean_square;
+    float mean = is_centered ? moments_about(input, length, 0.0F).mean : 0.0F;
     moments rest = moments_about(input, length, mean);
-    float error = is_centred ? rest.mean : 0.0F;
+    float error = is_centered ? rest.mean : 0.0F;
     float variance = rest.mean_square - error * error;
     float factor =
         1.0F / sqrtf((variance < 0 ? 0 : variance) + job->operation.as.normalize.epsilon);

@@ -1,3 +1,4 @@
+/* One instruction set's kernels, as the plugin finds them. */
 #include "kernels/cpu/panel.h"
 
 #define UNARY(name) (UINT64_C(1) << TENON_UNARY_##name)

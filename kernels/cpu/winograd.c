@@ -60,8 +60,7 @@ INLINE void transform_products(vector *to, int stride, const vector *products)
     to[3 * stride] = NEAR_SQUARED * near_odd + FAR_SQUARED * far_odd + products[5];
 }
 
-/* Matrices of points are numbered by column and then row, as two passes of a transform leave them.
- */
+/* Points are numbered by column and then row, as two passes of a transform leave them. */
 static void pack_filters(float *to, int64_t point_stride, const float *filters,
                          int64_t filter_stride, int64_t count)
 {

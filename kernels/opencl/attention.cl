@@ -1,8 +1,8 @@
 /* Attention for any device, strides and widths. The scores never reach global memory.
  *
  * A work group makes a square tile of queries by output columns, and each work item 4 by 4 of it.
- * For each tile of keys it multiplies twice as product.cl does, SLICE elements of the sum at a time:
- * queries by keys, and then their weights, which wait in local memory, by values. */
+ * For each tile of keys it multiplies twice as product.cl does, SLICE elements of the sum at a
+ * time: queries by keys, and then their weights, which wait in local memory, by values. */
 #include "quads.cl"
 
 #include "softmax_state.cl"
@@ -15,7 +15,8 @@ typedef float4 slice[SLICE][GROUP_SIDE + 1];
 /* Copies a corner of one head's matrix, with zeros past `ends`. The sum runs along its columns if
  * `is_transposed`, and else along its rows. */
 INLINE void copy_slice(const attention_parameters *p, local slice to, int operand,
-                       global const char *data, int start, int2 corner, int2 ends, bool is_transposed)
+                       global const char *data, int start, int2 corner, int2 ends,
+                       bool is_transposed)
 {
     const uint columns = is_transposed ? SLICE : TILE;
     UNROLL
@@ -135,7 +136,8 @@ KERNEL attention(attention_parameters p, BUFFER(output), BUFFER(query), BUFFER(k
         const int column = first_column + 4 * across + j;
         UNROLL
         for (int i = 0; i < 4; i++) {
-            const int at = HEAD(ATTENTION_OUTPUT) + (own_query + i) * p.strides[ATTENTION_OUTPUT][2] +
+            const int at = HEAD(ATTENTION_OUTPUT) +
+                           (own_query + i) * p.strides[ATTENTION_OUTPUT][2] +
                            column * p.strides[ATTENTION_OUTPUT][3];
             if (own_query + i < p.queries && column < p.value_width) {
                 store_real(ATTENTION_OUTPUT, START(output), at,

@@ -22,7 +22,7 @@ INLINE number load_one(int type, int operand, global const char *data, int at)
 /* Elements from the `count`th on are zero. There is at least one. A whole quad of f16 is left as
  * its bits for widen_quad, since converting it here would wait for the load. */
 INLINE number4 fetch_quad(int type, int operand, global const char *data, int at, int stride,
-                         int count, bool whole)
+                          int count, bool whole)
 {
 #if HALVES
     if (whole && IS_HALF(operand)) {
@@ -50,11 +50,11 @@ INLINE number4 widen_quad(const product_parameters *p, int operand, number4 fetc
 
 /* A quad of an operand, whose row starts at `row`. */
 INLINE number4 fetch_columns(const product_parameters *p, int operand, global const char *data,
-                            int row, int column)
+                             int row, int column)
 {
     const int stride = p->column_strides[operand];
     return fetch_quad(p->type, operand, data, row + column * stride, stride, p->columns - column,
-                     p->whole_quads[operand]);
+                      p->whole_quads[operand]);
 }
 
 INLINE number4 load_columns(const product_parameters *p, int operand, global const char *data,
@@ -97,7 +97,8 @@ INLINE int3 epilogue_rows(offsets at)
     return (int3)(at.of[PRODUCT_OUTPUT], at.of[PRODUCT_BIAS], at.of[PRODUCT_RESIDUAL]);
 }
 
-INLINE void finish_quad(const product_parameters *p, epilogue to, int3 rows, int column, number4 sum)
+INLINE void finish_quad(const product_parameters *p, epilogue to, int3 rows, int column,
+                        number4 sum)
 {
     if (to.bias) {
         sum += load_columns(p, PRODUCT_BIAS, to.bias, rows.y, column);

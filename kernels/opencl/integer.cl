@@ -73,7 +73,8 @@ INLINE long narrow_long(int type, long value)
 
 INLINE long highest_long(int type)
 {
-    return type == TENON_BOOL ? 1 : ULONG_MAX >> (64 - integer_bits(type) + is_signed_integer(type));
+    return type == TENON_BOOL ? 1
+                              : ULONG_MAX >> (64 - integer_bits(type) + is_signed_integer(type));
 }
 
 INLINE long lowest_long(int type)

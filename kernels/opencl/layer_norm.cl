@@ -1,5 +1,6 @@
-/* Normalization of rows that are whole, aligned quads. A row's LAYER_NORM_LANES work items each keep
- * up to QUADS of them in registers, so it is read once. */
+/* Normalization of rows that are whole, aligned quads. A row's LAYER_NORM_LANES work items each
+ * keep up to QUADS of them in registers, so it is read once. Neighbors take neighboring quads, and
+ * a work group holds GROUP_ROWS rows. */
 #include "quads.cl"
 
 #define GROUP_ROWS (GROUP_SIZE / LAYER_NORM_LANES)
@@ -21,7 +22,8 @@ INLINE float sum_lanes(local float4 *parts, float4 own)
     return sum_of(sum);
 }
 
-KERNEL layer_norm(layer_norm_parameters p, BUFFER(output), BUFFER(input), BUFFER(scale), BUFFER(bias))
+KERNEL layer_norm(layer_norm_parameters p, BUFFER(output), BUFFER(input), BUFFER(scale),
+                  BUFFER(bias))
 {
     local float4 parts[2][GROUP_ROWS][LAYER_NORM_LANES / 4];
     const uint within = (uint)get_local_id(0) / LAYER_NORM_LANES;
@@ -37,8 +39,8 @@ KERNEL layer_norm(layer_norm_parameters p, BUFFER(output), BUFFER(input), BUFFER
         UNROLL
         for (int i = 0; i < QUADS; i++) {
             const int at = first + 4 * LAYER_NORM_LANES * i;
-            const float4 quad =
-                load_reals(ROWS_INPUT, START(input), row * p.input_stride + (at < length ? at : first));
+            const float4 quad = load_reals(ROWS_INPUT, START(input),
+                                           row * p.input_stride + (at < length ? at : first));
             quads[i] = at < length ? quad : 0;
             sum += quads[i];
         }

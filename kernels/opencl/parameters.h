@@ -198,11 +198,11 @@ enum {
     WARP_RESIDUAL_LAST
 };
 
-/* A macro that is defined only for a program with such lines as the next. */
-#define GPU_NEEDS_HOPPER "GROUP_SETS"
-
 /* Begins a line of PTX that the host must uncomment. */
 #define GPU_HOPPER_MARK "//sm_90a:"
+
+/* A macro that is defined only for a program with such lines. */
+#define GPU_NEEDS_HOPPER "GROUP_SETS"
 
 #define WARP_CHUNK_BYTES 16
 #define WARP_ROW_AXES 3

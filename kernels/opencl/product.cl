@@ -42,7 +42,7 @@ INLINE number4 fetch_a(const product_parameters *p, global const char *a, int4 r
 {
     if (!WINDOWED) {
         return fetch_quad(p->type, PRODUCT_A, a, row.w + k * p->a_depth_stride, p->a_depth_stride,
-                         p->depth - k, p->whole_quads[PRODUCT_A]);
+                          p->depth - k, p->whole_quads[PRODUCT_A]);
     }
     if (p->whole_quads[PRODUCT_A]) {
         const int at = patch_offset(p, row, k);
@@ -97,7 +97,8 @@ INLINE void stash_tiles(const product_parameters *p, local tiles *tile, const nu
     UNROLL
     for (int i = 0; i < B_FETCHES; i++) {
         const uint quad = get_local_id(0) + i * GROUP_SIZE;
-        tile->b[quad / TILE_COLUMN_QUADS][quad % TILE_COLUMN_QUADS] = widen_quad(p, PRODUCT_B, b[i]);
+        tile->b[quad / TILE_COLUMN_QUADS][quad % TILE_COLUMN_QUADS] =
+            widen_quad(p, PRODUCT_B, b[i]);
     }
 }
 
@@ -171,8 +172,10 @@ KERNEL tiled_product(product_parameters p, BUFFER(output), BUFFER(a), BUFFER(b),
             if (p.slices.value == 1) {
                 finish_quad(&p, to, output_rows[row], column, sums[i][j]);
             } else {
-                const int line = (slice * p.space.outer_count + matrix) * p.rows.value + first_row + row;
-                ((global number4 *)to.output)[line * p.column_quads.value + column / 4] = sums[i][j];
+                const int line =
+                    (slice * p.space.outer_count + matrix) * p.rows.value + first_row + row;
+                ((global number4 *)to.output)[line * p.column_quads.value + column / 4] =
+                    sums[i][j];
             }
         }
     }

@@ -35,7 +35,8 @@ typedef struct neighbors {
 
 INLINE neighbors find_neighbors(region_side side, int cell, int sample, int length)
 {
-    const number position = side.start + (cell + (sample + (number)0.5f) / side.samples) * side.cell;
+    const number position =
+        side.start + (cell + (sample + (number)0.5f) / side.samples) * side.cell;
     const number nearest = clamp(position, (number)0, (number)(length - 1));
     const int low = min((int)nearest, length - 1);
     const neighbors pair = {position >= -1 && position <= length, low, min(low + 1, length - 1),

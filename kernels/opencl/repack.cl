@@ -14,7 +14,8 @@ KERNEL repack(repack_parameters p, BUFFER(output), BUFFER(input))
     UNROLL
     for (int i = 0; i < 4; i++) {
         const bool exists = first + i < p.length;
-        const float element = load_real(1, START(input), at.of[1] + (exists ? first + i : 0) * p.stride);
+        const float element =
+            load_real(1, START(input), at.of[1] + (exists ? first + i : 0) * p.stride);
         elements[i] = exists ? element : 0;
     }
     store_reals(0, START(output), at.of[0] + first, vload4(0, elements));

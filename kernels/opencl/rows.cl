@@ -18,8 +18,8 @@ INLINE row_lane find_lane(const rows_parameters *p)
     const uint within_group = p->lane_step == 1 ? item / p->lanes : item % p->lane_step;
     const int row = get_group_id(0) * (GROUP_SIZE / p->lanes) + within_group;
     const bool exists = row < p->space.outer_count;
-    const row_lane found = {locate_outer(&p->space, exists ? row : 0), item / p->lane_step % p->lanes,
-                            exists ? p->space.inner_count : 0};
+    const row_lane found = {locate_outer(&p->space, exists ? row : 0),
+                            item / p->lane_step % p->lanes, exists ? p->space.inner_count : 0};
     return found;
 }
 
@@ -179,7 +179,8 @@ KERNEL scatter(rows_parameters p, BUFFER(output), BUFFER(updates), BUFFER(indice
             for (int lane = row.lane; lane < p.lanes; lane++) {
                 const int item = lane_item(&p, row, lane);
                 if (targets[item] == target) {
-                    result = p.function ? fold(p.function, p.type, result, values[item]) : values[item];
+                    result =
+                        p.function ? fold(p.function, p.type, result, values[item]) : values[item];
                 }
             }
             store(p.type, START(output), at, result);

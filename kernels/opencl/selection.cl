@@ -134,7 +134,8 @@ KERNEL suppress(suppression_parameters p, BUFFER(kept), BUFFER(boxes), BUFFER(sc
 
 /* Lists the positions of the flags, and then zeros. Given `order`, it lists boxes instead. Each
  * work item makes one entry, by searching for where the running count passes its number. */
-KERNEL list_flags(listing_parameters p, BUFFER(output), BUFFER(count), BUFFER(totals), BUFFER(order))
+KERNEL list_flags(listing_parameters p, BUFFER(output), BUFFER(count), BUFFER(totals),
+                  BUFFER(order))
 {
     if (get_global_id(0) >= p.capacity) {
         return;

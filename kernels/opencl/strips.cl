@@ -9,7 +9,8 @@
 
 INLINE float4 combine(float4 so_far, float4 pixel, float4 weights)
 {
-    return POOLS ? select(pixel, so_far, so_far > pixel || so_far != so_far) : so_far + pixel * weights;
+    return POOLS ? select(pixel, so_far, so_far > pixel || so_far != so_far)
+                 : so_far + pixel * weights;
 }
 
 #define ACTIVATE(x) unary_float(ACTIVATION, TENON_F32, x, p.alpha, p.beta)
@@ -38,7 +39,8 @@ KERNEL strips(strip_parameters p, BUFFER(output), BUFFER(input), BUFFER(weights)
         UNROLL
         for (int i = 0; i < REACH; i++) {
             const int x = p.starts[1] + first * STRIDE + i;
-            const bool is_inside = (uint)y < (uint)p.input_sizes[0] & (uint)x < (uint)p.input_sizes[1];
+            const bool is_inside =
+                (uint)y < (uint)p.input_sizes[0] & (uint)x < (uint)p.input_sizes[1];
             /* A load that is always made can be in flight with all the others. */
             const float4 pixel =
                 load_reals(PRODUCT_A, START(input), is_inside ? line + x * p.input_strides[2] : 0);
@@ -59,8 +61,9 @@ KERNEL strips(strip_parameters p, BUFFER(output), BUFFER(input), BUFFER(weights)
     for (int i = 0; i < STRIP_PIXELS; i++) {
         if (first + i < p.columns) {
             const float4 sum = results[i];
-            store_reals(PRODUCT_OUTPUT, START(output), line + (first + i) * p.output_strides[2],
-                        (float4)(ACTIVATE(sum.x), ACTIVATE(sum.y), ACTIVATE(sum.z), ACTIVATE(sum.w)));
+            store_reals(
+                PRODUCT_OUTPUT, START(output), line + (first + i) * p.output_strides[2],
+                (float4)(ACTIVATE(sum.x), ACTIVATE(sum.y), ACTIVATE(sum.z), ACTIVATE(sum.w)));
         }
     }
 }

@@ -57,7 +57,8 @@ warp_attention(attention_parameters p, BUFFER(output), BUFFER(query), BUFFER(key
     const int first_query = take_digit(&batch, p.query_tiles) * WARP_ATTENTION_TILE;
     const int head = take_digit(&batch, p.heads);
     const int own_query = first_query + warp_row + lane / 4;
-#define HEAD(type, name, operand) ((global const type *)START(name) + head_offset(&p, operand, batch, head))
+#define HEAD(type, name, operand)                                                                  \
+    ((global const type *)START(name) + head_offset(&p, operand, batch, head))
     global const ushort *head_keys = HEAD(ushort, key, ATTENTION_KEY);
     global const ushort *head_values = HEAD(ushort, value, ATTENTION_VALUE);
     global const float *head_mask = HEAD(float, mask, ATTENTION_MASK);
@@ -115,11 +116,13 @@ warp_attention(attention_parameters p, BUFFER(output), BUFFER(query), BUFFER(key
         UNROLL
         for (int j = 0; j < KEY_FRAGMENTS; j++) {
             const int4 own_keys = first + 8 * j + (int)(lane % 4 * 2) + (int4)(0, 1, 0, 1);
-            scores[j] = select(scores[j] * p.scale + masks[j], (float4)-INFINITY, own_keys >= p.keys);
+            scores[j] =
+                select(scores[j] * p.scale + masks[j], (float4)-INFINITY, own_keys >= p.keys);
             raised = fmax(raised, fmax(scores[j].xz, scores[j].yw));
         }
         ACROSS_ROW(fmax, raised)
-        const float2 decay = (float2)(weight_of(largest.x, raised.x), weight_of(largest.y, raised.y));
+        const float2 decay =
+            (float2)(weight_of(largest.x, raised.x), weight_of(largest.y, raised.y));
         largest = raised;
         total *= decay;
         UNROLL
@@ -141,8 +144,8 @@ warp_attention(attention_parameters p, BUFFER(output), BUFFER(query), BUFFER(key
             const uint4 a = (uint4)(weights[k], weights[k + 1]);
             UNROLL
             for (int j = 0; j < LINE_CHUNKS; j += 2) {
-                const uint4 b =
-                    load_transposed_matrices(exchange, &values[now][8 * k + lane % 16][j + lane / 16]);
+                const uint4 b = load_transposed_matrices(
+                    exchange, &values[now][8 * k + lane % 16][j + lane / 16]);
                 sums[j] = multiply_f16(exchange, a, b.xy, sums[j]);
                 sums[j + 1] = multiply_f16(exchange, a, b.zw, sums[j + 1]);
             }

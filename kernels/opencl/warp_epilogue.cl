@@ -1,6 +1,7 @@
-/* What becomes of the sums of warp_product.cl, straight from their registers. A lane has runs of RUN
- * neighboring columns, in rows that are eight apart. WHOLE_RUNS says that every run of the output,
- * the bias and the residual is complete and aligned.
+/* What becomes of the sums of warp_product.cl, straight from their registers. A lane has runs of
+ * RUN neighboring columns, in rows that are eight apart. WHOLE_RUNS says that every run of the
+ * output, the bias and the residual is complete and aligned. RESIDUAL says whether there is one,
+ * and on which side of the ACTIVATION it is added.
  *
  * The output may lie over the residual, so no load can pass a store, and a load that is used within
  * its own branch is waited for there. So loads come first, in batches, and are used afterwards. */
@@ -64,8 +65,9 @@ INLINE void add_bias(const warp_product_parameters *p, global const float *bias,
     for (int own = 0; own < OWN_COLUMNS; own += 4) {
         const int column = first_column + own / RUN * 4 * RUN + own % RUN;
         const int4 at = min(column + (int4)(0, 1, 2, 3), (int4)(p->columns - 1)) * p->bias_stride;
-        const float4 quad = WHOLE_RUNS ? *(global const float4 *)(bias + min(column, p->columns - 4))
-                                       : (float4)(bias[at.x], bias[at.y], bias[at.z], bias[at.w]);
+        const float4 quad = WHOLE_RUNS
+                                ? *(global const float4 *)(bias + min(column, p->columns - 4))
+                                : (float4)(bias[at.x], bias[at.y], bias[at.z], bias[at.w]);
         UNROLL
         for (int i = 0; i < ROW_FRAGMENTS; i++) {
             sums[i][own / 2] += quad.xyxy;
@@ -122,7 +124,8 @@ INLINE void store_run(const warp_product_parameters *p, global char *output, int
     } else if (IS_HALF(PRODUCT_OUTPUT)) {
         *(global chunk *)((global ushort *)output + (row + start.y)) =
             (chunk)(pack_halves(run[0], run[1]), pack_halves(run[2], run[3]),
-                    pack_halves(run[RUN - 4], run[RUN - 3]), pack_halves(run[RUN - 2], run[RUN - 1]));
+                    pack_halves(run[RUN - 4], run[RUN - 3]),
+                    pack_halves(run[RUN - 2], run[RUN - 1]));
     } else {
         store_reals(PRODUCT_OUTPUT, output, row + start.y, vload4(0, run));
     }

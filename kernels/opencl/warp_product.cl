@@ -3,11 +3,14 @@
  * Both operands lie in chunks along the sum: `a` by rows, which for a convolution are channels-last
  * pixels, and `b` by columns. A work group makes TILE_ROWS by TILE_COLUMNS sums. In each turn it
  * copies TURN_CHUNKS chunks of every row and column into one of STAGES buffers of local memory,
- * while it multiplies those that arrived earlier.
+ * while it multiplies those that arrived earlier. A short sum has only BUFFERS of them.
  *
- * Its warps divide the tile into ROW_WARPS by COLUMN_WARPS, and each turn into DEPTH_WARPS. The last
- * is how a small grid splits its sums without a second launch. The PRECISION is f16 or tf32, on the
- * tensor cores, or f32, with the same fragments and ordinary multiply-adds. */
+ * Its warps divide the tile into ROW_WARPS by COLUMN_WARPS, and each turn into DEPTH_WARPS. The
+ * last is how a small grid splits its sums without a second launch. The PRECISION is f16 or tf32,
+ * on the tensor cores, or f32, with the same fragments and ordinary multiply-adds. Where
+ * GROUP_COLUMNS is not 0, warp_group.cl multiplies instead.
+ *
+ * A row's number spans ROW_AXES axes of the output. With WINDOWED, the sum is (tap, channel). */
 #include "warp.cl"
 
 #if GROUP_COLUMNS
@@ -342,7 +345,8 @@ warp_product(warp_product_parameters p, BUFFER(output), BUFFER(a), BUFFER(b), BU
         add_up_depths(memory, sums);
     }
     if (part.position == 0) {
-        const int2 own = first + (int2)(part.row + own_row(lane), part.column + own_pair(lane) * RUN);
+        const int2 own =
+            first + (int2)(part.row + own_row(lane), part.column + own_pair(lane) * RUN);
         if (bias) {
             add_bias(&p, (global const float *)START(bias), own.y, sums);
         }

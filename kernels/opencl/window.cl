@@ -39,14 +39,15 @@ KERNEL pool(pool_parameters p, BUFFER(output), BUFFER(input))
     }
 
     const bool is_maximum = p.function == TENON_POOL_MAXIMUM;
-    const int3 dilations = (int3)(p.window.dilations[0], p.window.dilations[1], p.window.dilations[2]);
+    const int3 dilations =
+        (int3)(p.window.dilations[0], p.window.dilations[1], p.window.dilations[2]);
     number result = is_maximum ? lowest(p.type) : 0;
     for (int deep = taps[0].first; deep < taps[0].end; deep++) {
         for (int down = taps[1].first; down < taps[1].end; down++) {
             for (int across = taps[2].first; across < taps[2].end; across++) {
                 const int3 point = origin + (int3)(deep, down, across) * dilations;
-                const number value =
-                    load(p.type, START(input), at.of[WINDOW_INPUT] + point_offset(&p.window, point));
+                const number value = load(p.type, START(input),
+                                          at.of[WINDOW_INPUT] + point_offset(&p.window, point));
                 result = is_maximum ? binary(TENON_BINARY_MAXIMUM, p.type, result, value)
                                     : result + value;
             }

@@ -37,7 +37,7 @@ static void assert_near_f32(const char *text, float (*element)(int64_t))
 }
 
 /* clang-format off */
-/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a string that joins its neighbours */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a string that joins its neighbors */
 #define THROUGH_CONV(sizes)                                                                        \
     SHAPED_INPUT("x", F32, SIZE(1) SIZE(1) sizes) OUTPUT("y") F32_CONSTANT("w", "1, 1, 1, 1", 1)   \
     NODE("Conv", "'x', 'w'", "'c'", "")

@@ -8,13 +8,9 @@
 #define FLOATS(...) add_input(builder, TENON_F32, SHAPE(__VA_ARGS__))
 #define WEIGHTS(...) add_weights(builder, TENON_F32, SHAPE(__VA_ARGS__))
 #define OUTPUT(operation, ...) add_output(builder, NODE(builder, operation, __VA_ARGS__))
-#define SQUARE_WINDOW(stride, pad)                                                                 \
-    {                                                                                              \
-        {stride, stride}, {1, 1}, {pad, pad},                                                      \
-        {                                                                                          \
-            pad, pad                                                                               \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define SQUARE_WINDOW(stride, pad) {{stride, stride}, {1, 1}, {pad, pad}, {pad, pad}}
+/* clang-format on */
 
 static void large_tiles(tenon_builder *builder)
 {
@@ -203,15 +199,9 @@ typedef struct kernel_case {
     const char *options[4];
 } kernel_case;
 
-#define CASE(recipe, ...)                                                                          \
-    {                                                                                              \
-#recipe " " #__VA_ARGS__, recipe,                                                          \
-        {                                                                                          \
-            __VA_ARGS__                                                                            \
-        }                                                                                          \
-    }
-
 /* clang-format off */
+#define CASE(recipe, ...) {#recipe " " #__VA_ARGS__, recipe, {__VA_ARGS__}}
+
 static const kernel_case cases[] = {
     CASE(large_tiles, NULL),
     CASE(tall_tiles, NULL),
