@@ -27,9 +27,11 @@ static constant *attach(graph *target, value *result, uint64_t id)
     return result->constant;
 }
 
+/* The type is no seed: XXH3 of a few bytes collides between seeds that are close together. */
 void constant_attach_data(graph *target, value *result, const void *data)
 {
-    uint64_t id = XXH3_64bits_withSeed(data, result->bytes, result->type);
+    const uint64_t identity[] = {result->type, XXH3_64bits(data, result->bytes)};
+    uint64_t id = XXH3_64bits(identity, sizeof identity);
     attach(target, result, id)->data = data;
 }
 
@@ -314,7 +316,8 @@ static void fold_later(graph *target, const graph_node *node, const ingredients 
                                   : sum->bytes + first->bytes * node->output_count;
     uint64_t hash = operation_hash(&node->operation, sum->hash);
     for (size_t index = 0; index < node->output_count; index++) {
-        constant *made = attach(target, node->outputs[index], hash + index);
+        uint64_t id = XXH3_64bits_withSeed(&index, sizeof index, hash);
+        constant *made = attach(target, node->outputs[index], id);
         made->recipe = node;
         made->recipe_output = index;
         made->steps = sum->steps;
