@@ -74,6 +74,13 @@ bool is_written_as(double number, double exact, tenon_element_type type)
         tolerance = 1e-3;
     } else if (type == TENON_BF16) {
         tolerance = 8e-3;
+    } else if (type == TENON_F64) {
+        tolerance = 4e-15;
     }
     return fabs(number - exact) <= tolerance * fabs(exact);
+}
+
+bool fits_attribute(double number, tenon_element_type type)
+{
+    return is_written_as((float)number, number, type);
 }

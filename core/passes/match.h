@@ -26,4 +26,7 @@ value *match_scaled(graph *target, value *result, double *factor);
 /* Whether a constant is `exact`, as closely as models of that type write it. */
 bool is_written_as(double number, double exact, tenon_element_type type);
 
+/* Whether a node of that type loses nothing by holding the number in an attribute, which is f32. */
+bool fits_attribute(double number, tenon_element_type type);
+
 #endif

@@ -1,5 +1,6 @@
 /* Each of these activations is a constant times x times a "gate" of x, and exporters multiply the
  * three in every order. So this finds the gate first, and then counts the product's factors. */
+#include "core/base/bounds.h"
 #include "core/passes/match.h"
 #include "core/passes/passes.h"
 
@@ -119,7 +120,7 @@ static bool match_gate(graph *target, const value *term, gate *found)
         {term, gelu_polynomial_root(target, match_unary(less_one, TENON_UNARY_TANH)),
          TENON_UNARY_GELU_TANH, 0.5},
     };
-    for (size_t index = 0; index < sizeof gates / sizeof gates[0]; index++) {
+    for (size_t index = 0; index < COUNT_OF(gates); index++) {
         if (gates[index].x != NULL) {
             *found = gates[index];
             return true;

@@ -79,7 +79,7 @@ value *recognize_attention(graph *target, graph_node *node)
     value *key = match_scaled(target, scores->inputs[1], &scale);
     value *values = node->inputs[1];
     if (!share_leading_dimensions(query, key) || !share_leading_dimensions(query, values) ||
-        !isnormal((float)scale)) {
+        !isnormal((float)scale) || !fits_attribute(scale, result->type)) {
         return NULL;
     }
     if (!scores->operation.as.matmul.transpose_b) {

@@ -43,7 +43,8 @@ static value *normalize_quotient(graph *target, value *deviation, const value *d
     size_t first_axis = 0;
     const value *radicand = match_unary(divisor, TENON_UNARY_SQRT);
     const value *variance = match_with_scalar(target, radicand, TENON_BINARY_ADD, &epsilon);
-    if (!is_square_of(target, match_trailing_mean(variance, &first_axis), deviation)) {
+    if (!is_square_of(target, match_trailing_mean(variance, &first_axis), deviation) ||
+        !fits_attribute(epsilon, deviation->type)) {
         return NULL;
     }
     size_t mean_axis = 0;

@@ -14,6 +14,10 @@ typedef struct pass_case {
 #define ON_X(sizes, graph) MODEL(17, SHAPED_INPUT("x", F32, sizes) OUTPUT("y") graph)
 #define MATRICES SIZE(2) SIZE(3) SIZE(4)
 
+#define I8 "3"
+#define F64 "11"
+#define F64_SCALAR(name, number) INITIALIZER(name, F64, "", "double_data: " #number)
+
 /* clang-format off */
 #define SCORES                                                                                     \
     F32_CONSTANT("two", "", 2)                                                                     \
@@ -99,6 +103,28 @@ static const pass_case cases[] = {
     {"square", "multiply", ON_X(MATRICES,
         F32_CONSTANT("two", "", 2)
         NODE("Pow", "'x', 'two'", "'y'", ""))},
+    {"nearly_silu_in_f64", "cast sigmoid multiply multiply", ON_X(MATRICES,
+        F64_SCALAR("over_one", 1.000001)
+        NODE("Cast", "'x'", "'wide'", INTEGER("to", 11))
+        NODE("Sigmoid", "'wide'", "'gate'", "")
+        NODE("Mul", "'wide', 'over_one'", "'product'", "")
+        NODE("Mul", "'product', 'gate'", "'y'", ""))},
+    {"attention_with_an_f64_scale", "cast matmul divide softmax matmul", ON_X(MATRICES,
+        F64_SCALAR("three", 3)
+        NODE("Cast", "'x'", "'wide'", INTEGER("to", 11))
+        NODE("Transpose", "'wide'", "'keys'", INTEGERS("perm", 0, 2, 1))
+        NODE("MatMul", "'wide', 'keys'", "'scores'", "")
+        NODE("Div", "'scores', 'three'", "'scaled'", "")
+        NODE("Softmax", "'scaled'", "'weights'", "")
+        NODE("MatMul", "'weights', 'wide'", "'y'", ""))},
+    {"norm_with_an_f64_epsilon", "cast multiply reduce_mean add sqrt divide", ON_X(MATRICES,
+        F64_SCALAR("epsilon", 0.1)
+        NODE("Cast", "'x'", "'wide'", INTEGER("to", 11))
+        NODE("Mul", "'wide', 'wide'", "'squares'", "")
+        NODE("ReduceMean", "'squares'", "'variance'", INTEGERS("axes", -1))
+        NODE("Add", "'variance', 'epsilon'", "'safe'", "")
+        NODE("Sqrt", "'safe'", "'root'", "")
+        NODE("Div", "'wide', 'root'", "'y'", ""))},
 };
 /* clang-format on */
 
@@ -138,12 +164,33 @@ static void check_case(void **state)
     unload(&optimized);
 }
 
+/* XXH3 gives these two the same hash if their types are its seeds. */
+static void short_constants_of_two_types_stay_apart(void **state)
+{
+    (void)state;
+    /* clang-format off */
+    loaded_model model = load_text(
+        MODEL(17, INPUT("a", U8) INPUT("b", I8) OUTPUT("c") OUTPUT("d")
+              INITIALIZER("unsigned", U8, "3", "int32_data: [1, 1, 1]")
+              INITIALIZER("signed", I8, "3", "int32_data: [1, 1, 5]")
+              NODE("Add", "'a', 'unsigned'", "'c'", "")
+              NODE("Add", "'b', 'signed'", "'d'", "")), "REF", NULL);
+    /* clang-format on */
+    bind_input(&model, 0, make_tensor(TENON_U8, DIMENSIONS(3), NULL));
+    bind_input(&model, 1, make_tensor(TENON_I8, DIMENSIONS(3), NULL));
+    assert_ok(tenon_infer_request_infer(model.request));
+    assert_output(&model, 0, make_tensor(TENON_U8, DIMENSIONS(3), NUMBERS(2, 3, 4)));
+    assert_output(&model, 1, make_tensor(TENON_I8, DIMENSIONS(3), NUMBERS(2, 3, 8)));
+    unload(&model);
+}
+
 int main(void)
 {
-    struct CMUnitTest tests[COUNT_OF(cases)];
+    struct CMUnitTest tests[1 + COUNT_OF(cases)] = {
+        cmocka_unit_test(short_constants_of_two_types_stay_apart)};
     for (size_t index = 0; index < COUNT_OF(cases); index++) {
-        tests[index] = (struct CMUnitTest){cases[index].name, check_case,
-                                           .initial_state = (void *)&cases[index]};
+        tests[1 + index] = (struct CMUnitTest){cases[index].name, check_case,
+                                               .initial_state = (void *)&cases[index]};
     }
     return cmocka_run_group_tests(tests, harness_start, harness_stop);
 }
