@@ -77,11 +77,12 @@ static tenon_shape rebatched_shape(const prover *state, tenon_shape shape, int64
     return shape;
 }
 
-/* The span of an input whose `axis` lines up with the output's rows. */
-static int64_t span_along(const prover *state, const value *input, size_t axis, row_place place)
+/* The span of the input whose `axis` lines up with the output's rows. */
+static int64_t span_along(const prover *state, size_t index, size_t axis, row_place place)
 {
+    const value *input = state->node->inputs[index];
     int64_t length = input->shape.dimensions[axis];
-    if (length == 1) {
+    if (length == 1 && operator_broadcasts(state->node->operation.kind, index)) {
         return SHARED;
     }
     if (length != state->node->outputs[0]->shape.dimensions[place.axis]) {
@@ -119,7 +120,6 @@ static int64_t span_of_copied(const prover *state, row_place place)
 
 static int64_t span_of_gathered(const prover *state, size_t index, row_place place)
 {
-    const value *input = state->node->inputs[index];
     size_t first = state->node->operation.as.along.axis;
     size_t end = first + state->node->inputs[1]->shape.rank;
     bool is_from_indices = place.axis >= first && place.axis < end;
@@ -127,26 +127,25 @@ static int64_t span_of_gathered(const prover *state, size_t index, row_place pla
         return SHARED;
     }
     if (is_from_indices) {
-        return span_along(state, input, place.axis - first, place);
+        return span_along(state, index, place.axis - first, place);
     }
     size_t axis = place.axis < first ? place.axis : place.axis - end + first + 1;
-    return span_along(state, input, axis, place);
+    return span_along(state, index, axis, place);
 }
 
 /* The product's rows come from a alone, and its columns from b alone. */
 static int64_t span_of_factor(const prover *state, size_t index, row_place place)
 {
-    const value *input = state->node->inputs[index];
-    size_t matrix = input->shape.rank - 2;
+    size_t matrix = state->node->inputs[index]->shape.rank - 2;
     if (place.axis < matrix) {
-        return span_along(state, input, place.axis, place);
+        return span_along(state, index, place.axis, place);
     }
     if (place.axis != matrix + index) {
         return SHARED;
     }
     const tenon_operation *matmul = &state->node->operation;
     bool is_transposed = index == 0 ? matmul->as.matmul.transpose_a : matmul->as.matmul.transpose_b;
-    return span_along(state, input, matrix + (index != is_transposed), place);
+    return span_along(state, index, matrix + (index != is_transposed), place);
 }
 
 /* What the node needs of an input, to give rows at `span`. */
@@ -156,7 +155,6 @@ static int64_t span_of_input(const prover *state, size_t index, int64_t span)
     if (span == SHARED || node->operation.kind == TENON_OPERATOR_RESHAPE) {
         return span;
     }
-    const value *input = node->inputs[index];
     row_place place = locate(state, &node->outputs[0]->shape, span);
     switch (node->operation.kind) {
     case TENON_OPERATOR_COPY:
@@ -172,12 +170,13 @@ static int64_t span_of_input(const prover *state, size_t index, int64_t span)
         if (place.axis != 0) {
             refuse(state);
         }
-        return index == 0 ? span_along(state, input, 0, place) : SHARED;
+        return index == 0 ? span_along(state, index, 0, place) : SHARED;
     default:
         if (operation_axes(node) >> place.axis & 1) {
             refuse(state);
         }
-        return input->shape.rank == 0 ? SHARED : span_along(state, input, place.axis, place);
+        return node->inputs[index]->shape.rank == 0 ? SHARED
+                                                    : span_along(state, index, place.axis, place);
     }
 }
 

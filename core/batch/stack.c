@@ -112,25 +112,6 @@ static value *stack_gather(const stacker *state, const graph_node *node)
     return EMIT(target, OPERATION(GATHER_ELEMENTS, .along = {2}), table, indices);
 }
 
-/* Whether an input of the node may have a dimension of 1 where the output has more. */
-static bool broadcasts(const graph_node *node, size_t input)
-{
-    switch (node->operation.kind) {
-    case TENON_OPERATOR_BINARY:
-    case TENON_OPERATOR_SELECT:
-    case TENON_OPERATOR_MATMUL:
-        return true;
-    case TENON_OPERATOR_NORMALIZE:
-    case TENON_OPERATOR_QUANTIZE:
-    case TENON_OPERATOR_DEQUANTIZE:
-        return input > 0;
-    case TENON_OPERATOR_ATTENTION:
-        return input == 3;
-    default:
-        return false;
-    }
-}
-
 /* Whether only the first input may have rows, the others being weights or tables. */
 static bool has_parameters(const graph_node *node)
 {
@@ -156,7 +137,7 @@ static bool can_fold(const graph_node *node)
     }
     for (size_t index = 0; index < node->input_count; index++) {
         const value *input = node->inputs[index];
-        bool stays_shared = !is_stacked(input) && broadcasts(node, index);
+        bool stays_shared = !is_stacked(input) && operator_broadcasts(node->operation.kind, index);
         if (input != NULL &&
             input->shape.dimensions[0] != (stays_shared ? 1 : shape->dimensions[0])) {
             return false;
@@ -215,7 +196,8 @@ static value *stacked_operand(const stacker *state, const graph_node *node, size
         return input;
     }
     tenon_shape shape = input->shape;
-    if (!is_stacked(input) && broadcasts(node, index) && (!folds || shape.dimensions[0] == 1)) {
+    if (!is_stacked(input) && operator_broadcasts(node->operation.kind, index) &&
+        (!folds || shape.dimensions[0] == 1)) {
         return folds ? input : lifted(state, input);
     }
     /* Attention has no room for another axis, so its mask is spelt out. */

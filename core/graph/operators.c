@@ -98,6 +98,24 @@ bool operator_is_elementwise(tenon_operator kind)
            kind == TENON_OPERATOR_QUANTIZE || kind == TENON_OPERATOR_DEQUANTIZE;
 }
 
+bool operator_broadcasts(tenon_operator kind, size_t input)
+{
+    switch (kind) {
+    case TENON_OPERATOR_BINARY:
+    case TENON_OPERATOR_SELECT:
+    case TENON_OPERATOR_MATMUL:
+        return true;
+    case TENON_OPERATOR_NORMALIZE:
+    case TENON_OPERATOR_QUANTIZE:
+    case TENON_OPERATOR_DEQUANTIZE:
+        return input > 0;
+    case TENON_OPERATOR_ATTENTION:
+        return input == 3;
+    default:
+        return false;
+    }
+}
+
 static const char *function_name(const char *const *names, size_t count, size_t function)
 {
     return function > 0 && function <= count ? names[function - 1] : "unknown function";

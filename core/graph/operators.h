@@ -27,6 +27,9 @@ const operator_facts *operator_lookup(tenon_operator kind);
 /* Whether each element of the output depends only on the inputs' elements at its own position. */
 bool operator_is_elementwise(tenon_operator kind);
 
+/* Whether a dimension of 1 in that input stands for every position of the output. */
+bool operator_broadcasts(tenon_operator kind, size_t input);
+
 /* The function for a unary, binary or reduce operation, such as "relu", and else the operator. */
 const char *operation_name(const tenon_operation *operation);
 

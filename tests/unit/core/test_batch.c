@@ -31,6 +31,12 @@ static const char *device;
     MODEL(17, PICTURE(batch) FILTER NODE("ReduceMean", "'c'", "'mean'", "")                        \
           NODE("Sub", "'c', 'mean'", "'y'", ""))
 
+/* Indices do not broadcast, so this writes to the first row alone. */
+#define FIRST_ROW_MARKER                                                                           \
+    MODEL(17, SHAPED_INPUT("x", F32, SIZE(4) SIZE(2)) OUTPUT("y")                                  \
+          I64_CONSTANT("place", "1, 1", 0) F32_CONSTANT("mark", "1, 1", 9)                         \
+          NODE("ScatterElements", "'x', 'place', 'mark'", "'y'", INTEGER("axis", 1)))
+
 #define SEQUENCE_FIRST                                                                             \
     MODEL(17, SHAPED_INPUT("x", F32, SIZE(64) SIZE(1) SIZE(32)) OUTPUT("y")                        \
           NODE("Softmax", "'x'", "'a'", INTEGER("axis", 0))                                        \
@@ -133,10 +139,13 @@ static void rows_whose_sizes_depend_on_data_go_one_by_one(void **state)
 static void a_fixed_batch_of_dependent_rows_cannot_change(void **state)
 {
     (void)state;
-    tenon_network *network = read_text(CENTERER(SIZE(4)));
-    assert_failure(tenon_network_set_batch(network, 8), TENON_UNSUPPORTED,
-                   "the model's batch of 4 cannot be changed");
-    tenon_network_release(network);
+    static const char *const models[] = {CENTERER(SIZE(4)), FIRST_ROW_MARKER};
+    for (size_t index = 0; index < COUNT_OF(models); index++) {
+        tenon_network *network = read_text(models[index]);
+        assert_failure(tenon_network_set_batch(network, 8), TENON_UNSUPPORTED,
+                       "the model's batch of 4 cannot be changed");
+        tenon_network_release(network);
+    }
 }
 
 static tenon_plan *plan_for(const tenon_network *network, const char *option)
