@@ -1,4 +1,5 @@
 /* The .bin, and the constants that are ranges of it. */
+#include "core/base/bounds.h"
 #include "core/base/shape.h"
 #include "core/formats/ir/reader.h"
 #include "core/formats/signature.h"
@@ -15,7 +16,7 @@ const char *port_precision(const ir_reader *state, const ir_port *port)
 {
     const xml_element *holders[] = {port->element, port->layer->element, state->net};
     const char *precision = NULL;
-    for (size_t index = 0; precision == NULL && index < 3; index++) {
+    for (size_t index = 0; precision == NULL && index < COUNT_OF(holders); index++) {
         precision = xml_attribute(holders[index], "precision");
     }
     return precision;
@@ -42,7 +43,7 @@ static uint64_t weights_extent(ir_reader *state, const xml_element *parent)
         uint64_t bytes = is_range ? field_bytes(state, child, "size") : 0;
         uint64_t end =
             bytes > 0 ? field_bytes(state, child, "offset") + bytes : weights_extent(state, child);
-        extent = end > extent ? end : extent;
+        extent = larger_of(extent, end);
     }
     return extent;
 }
@@ -108,8 +109,13 @@ static source_tensor describe_range(ir_reader *state, const xml_element *element
     size_t width = tenon_element(type)->bytes;
     EXPECT(state, width > 0 && bytes % width == 0, element,
            "%" PRIu64 " bytes are no whole number of %s", bytes, tenon_element(type)->name);
-    return (source_tensor){type,           SHAPE((int64_t)(bytes / width)),      bytes, NULL,
-                           state->weights, field_bytes(state, element, "offset")};
+    uint64_t offset = field_bytes(state, element, "offset");
+    uint64_t available = state->weights != NULL ? blob_bytes(state->weights) : 0;
+    EXPECT(state, bytes == 0 || offset + bytes <= available, element,
+           "its %" PRIu64 " bytes at offset %" PRIu64 " are outside the model's weights", bytes,
+           offset);
+    return (source_tensor){type, SHAPE((int64_t)(bytes / width)), bytes, .file = state->weights,
+                           .offset = offset};
 }
 
 static const source_tensor *keep_tensor(ir_reader *state, source_tensor tensor)
@@ -208,7 +214,7 @@ void add_blobs(ir_reader *state, source_node *node, const ir_layer *layer)
     /* The earliest versions have them directly in the layer. */
     const xml_element *blobs = xml_child(layer->element, "blobs");
     static const char *const names[] = {"weights", "biases"};
-    for (size_t index = 0; index < 2 && layer->outputs.count > 0; index++) {
+    for (size_t index = 0; index < COUNT_OF(names) && layer->outputs.count > 0; index++) {
         const xml_element *range = xml_child(blobs ? blobs : layer->element, names[index]);
         if (range == NULL || field_bytes(state, range, "size") == 0) {
             continue;
