@@ -2,6 +2,7 @@
  * Python dictionary: {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), } */
 #include "core/formats/npy.h"
 
+#include "core/base/bounds.h"
 #include "core/base/error.h"
 #include "core/base/shape.h"
 
@@ -54,7 +55,7 @@ static tenon_status parse_type(const char *text, npy_header *header)
     header->is_big_endian = *text == '>';
     const char *code = text + strspn(text, "<>|=");
     size_t length = strcspn(code, "'\"");
-    for (size_t type = 0; type < sizeof type_codes / sizeof *type_codes; type++) {
+    for (size_t type = 0; type < COUNT_OF(type_codes); type++) {
         if (type_codes[type] != NULL && length == 2 && memcmp(code, type_codes[type], 2) == 0) {
             header->type = (tenon_element_type)type;
             return TENON_OK;

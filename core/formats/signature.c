@@ -1,6 +1,7 @@
 #include "core/formats/signature.h"
 
 #include "core/base/archive.h"
+#include "core/base/bounds.h"
 
 #include <string.h>
 #include <strings.h>
@@ -27,7 +28,6 @@ static const mark binary_marks[] = {
     {0, "GGUF", {FILE_FOREIGN, "a GGUF model" EXPORT_IT}},
     {4, "TFL3", {FILE_FOREIGN, "a TensorFlow Lite model" EXPORT_IT}},
     {4, "ORTM", {FILE_FOREIGN, "in ONNX Runtime's own format; use the .onnx that it came from"}},
-    {8, "{\"", {FILE_FOREIGN, "in safetensors format, which holds only weights" EXPORT_IT}},
     {0, "\x1f\x8b", {FILE_FOREIGN, "compressed with gzip; unpack it first"}},
     {0, "\x89PNG", {FILE_FOREIGN, "a PNG picture"}},
     {0, "\xff\xd8\xff", {FILE_FOREIGN, "a JPEG picture"}},
@@ -66,7 +66,19 @@ static const file_signature *match_text(const char *head)
         head += strlen(byte_order_mark);
     }
     head += strspn(head, " \t\r\n");
-    return match(head, text_marks, sizeof text_marks / sizeof *text_marks, strncasecmp);
+    return match(head, text_marks, COUNT_OF(text_marks), strncasecmp);
+}
+
+static const file_signature *match_binary(const char *head)
+{
+    /* JSON after its length in 64 bits. Without the zeros, a tensor's elements could match. */
+    static const char json_start[] = {0, 0, 0, 0, '{', '"'};
+    static const file_signature safetensors = {
+        FILE_FOREIGN, "in safetensors format, which holds only weights" EXPORT_IT};
+    if (memcmp(head + sizeof(uint32_t), json_start, sizeof json_start) == 0) {
+        return &safetensors;
+    }
+    return match(head, binary_marks, COUNT_OF(binary_marks), strncmp);
 }
 
 tenon_status signature_identify(const blob *file, file_signature *found)
@@ -81,7 +93,7 @@ tenon_status signature_identify(const blob *file, file_signature *found)
 
     const file_signature *known = match_text(head);
     if (known == NULL) {
-        known = match(head, binary_marks, sizeof binary_marks / sizeof *binary_marks, strncmp);
+        known = match_binary(head);
     }
     *found = known != NULL ? *known : (file_signature){FILE_UNMARKED, "of an unknown kind"};
     return TENON_OK;

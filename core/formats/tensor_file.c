@@ -24,10 +24,7 @@ static tenon_status read_tensor(const blob *file, tenon_tensor **tensor)
 
 tenon_status tenon_tensor_read_file(const char *path, tenon_tensor **tensor)
 {
-    if (path == NULL || tensor == NULL) {
-        return FAIL_NULL_ARGUMENT();
-    }
-    *tensor = NULL;
+    REQUIRE_ARGUMENTS(tensor, path != NULL);
     blob *file = NULL;
     tenon_status status = blob_open_file(path, &file);
     if (status == TENON_OK) {

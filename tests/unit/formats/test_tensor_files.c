@@ -121,6 +121,16 @@ static void a_tensor_proto_is_read_from_any_field(void **state)
     }
 }
 
+/* Its third and fourth elements are where a safetensors file has the same two bytes. */
+static void elements_are_not_taken_for_another_format(void **state)
+{
+    (void)state;
+    write_message("tensor", "Tensor", "dimensions: 4 element_type: 2 raw_data: '\\1\\2{\"'");
+    assert_file_holds(make_tensor(TENON_U8, DIMENSIONS(4), NUMBERS(1, 2, '{', '"')));
+    write_bytes("tensor", "\x40\0\0\0\0\0\0\0{\"", 10);
+    assert_file_fails(TENON_BAD_FILE, "safetensors");
+}
+
 static void other_files_are_named_for_what_they_are(void **state)
 {
     (void)state;
@@ -154,6 +164,7 @@ int main(void)
         cmocka_unit_test(npy_keeps_every_type_and_shape),
         cmocka_unit_test(a_bad_npy_names_its_fault),
         cmocka_unit_test(a_tensor_proto_is_read_from_any_field),
+        cmocka_unit_test(elements_are_not_taken_for_another_format),
         cmocka_unit_test(other_files_are_named_for_what_they_are),
         cmocka_unit_test(a_failed_write_is_reported),
     };
