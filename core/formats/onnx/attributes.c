@@ -77,6 +77,13 @@ static const source_attribute *find(attribute_list list, const char *name)
     return NULL;
 }
 
+static tenon_status count_node(const source_node *node, void *state)
+{
+    (void)node;
+    count_nodes(state, 1);
+    return TENON_OK;
+}
+
 attribute_list read_attributes(reader *state, scope *names, const wire_field *field,
                                attribute_list arguments)
 {
@@ -96,6 +103,10 @@ attribute_list read_attributes(reader *state, scope *names, const wire_field *fi
             const source_attribute *argument = find(arguments, reference);
             if (argument == NULL) {
                 continue;
+            }
+            /* A graph is shared and not read again, but each reference is walked and lowered. */
+            if (argument->graph != NULL) {
+                source_visit(argument->graph, count_node, state);
             }
             items[count] = *argument;
         }

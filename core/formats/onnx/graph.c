@@ -94,6 +94,15 @@ static const char *scratch_name(reader *state, const wire_field *list, size_t in
     return wire_text(state->source, list->spans[index], &state->source->scratch);
 }
 
+void count_nodes(reader *state, size_t count)
+{
+    state->node_count += count;
+    if (state->node_count > MAX_NODES) {
+        wire_raise(state->source, TENON_UNSUPPORTED,
+                   "the model has more nodes than the limit of %d", MAX_NODES);
+    }
+}
+
 /* Decodes the nodes, and makes room for what they write and `other_names` more. */
 static void open_scope(reader *state, scope *names, const wire_field *nodes, size_t other_names)
 {
@@ -102,11 +111,7 @@ static void open_scope(reader *state, scope *names, const wire_field *nodes, siz
         wire_raise(source, TENON_UNSUPPORTED,
                    "graphs and function calls nest deeper than the limit of %d", MAX_NESTING);
     }
-    state->node_count += nodes->count;
-    if (state->node_count > MAX_NODES) {
-        wire_raise(source, TENON_UNSUPPORTED, "the model has more nodes than the limit of %d",
-                   MAX_NODES);
-    }
+    count_nodes(state, nodes->count);
     names->draft_count = nodes->count;
     names->drafts = reader_scratch(state, nodes->count, sizeof(draft));
     size_t capacity = other_names;
@@ -208,8 +213,7 @@ static void resolve_node(reader *state, scope *names, draft *entry)
     }
 }
 
-/* Appends a node after all that it needs: depth first, with the stack threaded through the nodes.
- */
+/* Appends a node after all that it needs: depth first, with a stack threaded through the nodes. */
 static void place(reader *state, draft *entry, node_list *order)
 {
     while (entry != NULL && entry->progress != PLACED) {
@@ -368,6 +372,8 @@ static void resolve_outputs(reader *state, scope *names, const wire_field *list,
             ports[index] = read_port(state, name, &port, false);
         }
         ids[index] = resolve(state, names, name);
+        WIRE_REQUIRE(state->source, ids[index] != TENON_NO_VALUE,
+                     "it is an input of a function, and the call leaves it out");
     }
     result->output_count = list->count;
     result->outputs = ids;

@@ -67,6 +67,9 @@ const char *function_key(reader *state, const char *domain, const char *name,
 
 /* ---- graph.c ---- */
 
+/* Adds to the model's nodes, and raises at the limit. */
+void count_nodes(reader *state, size_t count);
+
 /* `outer` is NULL for the model's own graph, which also gives the model its ports. */
 void read_graph(reader *state, scope *outer, wire_span span, source_graph *result);
 

@@ -124,6 +124,47 @@ static void functions_that_multiply_are_stopped(void **state)
     free(text);
 }
 
+#define BOTH_BRANCHES(field, content)                                                              \
+    ATTRIBUTE("then_branch", field, content) ATTRIBUTE("else_branch", field, content)
+
+/* Each call doubles the graph that it is given, which holds the next call. */
+static void graphs_that_functions_multiply_are_stopped(void **state)
+{
+    (void)state;
+    const int levels = 24;
+    char *text = NULL;
+    size_t bytes = 0;
+    FILE *stream = open_memstream(&text, &bytes);
+    fputs(FUNCTION("twice", NODE("If", "'in'", "'out'", BOTH_BRANCHES("reference", "'branch'"))),
+          stream);
+    fputs("ir_version: 8 operator_sets {version: 17} graph {" INPUT("x", BOOL), stream);
+    for (int level = 0; level < levels; level++) {
+        fputs(OUTPUT("y") "nodes {type: 'twice' domain: 'local' inputs: 'x' outputs: 'y'"
+                          " attributes {name: 'branch' graph {",
+              stream);
+    }
+    fputs(OUTPUT("x"), stream);
+    for (int level = 0; level < levels; level++) {
+        fputs("}}}", stream);
+    }
+    fputs("}", stream);
+    fclose(stream);
+    assert_failure(try_text(text), TENON_UNSUPPORTED, "more nodes than the limit");
+    free(text);
+}
+
+static void a_branch_cannot_return_an_input_that_its_call_left_out(void **state)
+{
+    (void)state;
+    /* clang-format off */
+    const char *text =
+        MODEL(17, INPUT("x", BOOL) CALL("f", "x", "y", "") OUTPUT("y"))
+        FUNCTION("f", "inputs: 'optional'"
+                 NODE("If", "'in'", "'out'", BOTH_BRANCHES("graph", "{" OUTPUT("optional") "}")));
+    /* clang-format on */
+    assert_failure(try_text(text), TENON_BAD_MODEL, "leaves it out");
+}
+
 static void nodes_may_come_in_any_order(void **state)
 {
     (void)state;
@@ -211,6 +252,8 @@ int main(void)
         cmocka_unit_test(what_is_beyond_tenon_is_named),
         cmocka_unit_test(unknown_operators_are_read_and_all_listed_at_the_load),
         cmocka_unit_test(functions_that_multiply_are_stopped),
+        cmocka_unit_test(graphs_that_functions_multiply_are_stopped),
+        cmocka_unit_test(a_branch_cannot_return_an_input_that_its_call_left_out),
         cmocka_unit_test(nodes_may_come_in_any_order),
         cmocka_unit_test(each_call_of_a_function_has_its_own_attributes),
         cmocka_unit_test(sparse_weights_become_dense),
