@@ -69,7 +69,11 @@ bool histogram_is_sound(const histogram *source)
           largest <= FLT_MAX)) {
         return false;
     }
-    return largest == 0 ? source->width == 0
-                        : source->width >= LEAST_WIDTH && source->width <= FLT_MAX &&
-                              largest < source->width * HISTOGRAM_BINS;
+    if (largest == 0) {
+        return source->width == 0;
+    }
+    int exponent;
+    bool is_power_of_two = frexp(source->width, &exponent) == 0.5;
+    return is_power_of_two && source->width >= LEAST_WIDTH && source->width <= FLT_MAX &&
+           largest < source->width * HISTOGRAM_BINS;
 }

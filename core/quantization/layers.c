@@ -11,10 +11,11 @@ typedef struct finder {
     size_t *measured_of; /* by value */
 } finder;
 
+/* Only a node that is written in the main graph, and has a result, can be edited. */
 static bool is_a(const source_node *node, const char *type)
 {
     return node != NULL && node->file_offset != 0 && node->output_count > 0 &&
-           strcmp(node->type, type) == 0;
+           node->outputs[0] != TENON_NO_VALUE && strcmp(node->type, type) == 0;
 }
 
 static tenon_status count_uses(const source_node *node, void *argument)
@@ -92,7 +93,7 @@ static void add_layer(finder *state, const source_node *node, layer described)
     bool is_new = state->measured_of[input] == NONE;
     described.measured = measure(state, input);
     add_read(state, (byte_read){node, 0, found->count, described.measured});
-    if (is_new && is_a(pool, "MaxPool") && pool->input_count == 1 &&
+    if (is_new && is_a(pool, "MaxPool") && pool->outputs[0] == input && pool->input_count == 1 &&
         pool->inputs[0] != TENON_NO_VALUE && found->uses[pool->inputs[0]] == 1) {
         add_read(state, (byte_read){pool, 0, found->count, described.measured});
     }

@@ -13,7 +13,8 @@
 /* Readers keep tensors up to this size in memory, since shape arithmetic reads them often. */
 #define SMALL_TENSOR_BYTES 1024
 
-/* Dense, little-endian elements of a checked size: in `data`, or else at `offset` in `file`. */
+/* Dense, little-endian elements of a checked size: in `data`, or else at `offset` in `file`.
+ * External data keeps its file even once it is in memory. */
 typedef struct source_tensor {
     tenon_element_type type;
     tenon_shape shape;
@@ -120,7 +121,8 @@ tenon_status source_derive(source_model *base, source_model **derived);
 /* The model that was read or built. */
 const source_model *source_origin(const source_model *model);
 
-/* A hash of all the weights' bytes. */
+/* A hash of the model's files, in the order that the reader opened them, or else of its constants.
+ * Files of calibration statistics hold it, so no release may change it for an ONNX model. */
 tenon_status source_digest(const source_model *model, uint64_t *digest);
 
 /* Copies the description, but not what it points to. */

@@ -206,8 +206,7 @@ static void put_initializer(rewriter *state, message *graph, const wire_entry *f
     }
 }
 
-/* An older model lists its initializers as inputs too, which would now mean that they may change.
- */
+/* An old model lists its initializers as inputs too, which now means that they may change. */
 static void put_input(rewriter *state, message *graph, const wire_entry *field)
 {
     onnx_Port port;
@@ -335,10 +334,10 @@ static tenon_status refuse_inner_external_data(const source_node *node, void *ma
         const source_attribute *given = &node->attributes[index];
         if (given->graph != NULL ||
             (given->tensor && given->tensor->file && given->tensor->file != main_file)) {
-            return FAIL(TENON_UNSUPPORTED,
-                        "node '%s' may have external data within it: save the "
-                        "model as one file first",
-                        node->name);
+            return FAIL(
+                TENON_UNSUPPORTED,
+                "node '%s' may have external data within it: save the model as one file first",
+                node->name);
         }
     }
     return TENON_OK;

@@ -35,7 +35,9 @@ static source_tensor locate(reader *state, tensor_record *record, region *owner)
     } else {
         tensor_read_elements(source, record, data);
     }
-    return (source_tensor){tensor.type, tensor.shape, tensor.bytes, .data = data};
+    tensor.data = data;
+    tensor.file = is_external ? tensor.file : NULL;
+    return tensor;
 }
 
 static source_tensor read_tensor(reader *state, wire_span span, const char **name, region *owner)
@@ -87,8 +89,6 @@ static void *densify(reader *state, const source_tensor *dense, const source_ten
                      indices->bytes == count * addressed.rank * sizeof(int64_t),
                  "%zu sparse values do not go with the indices %s %s", count,
                  tenon_element(indices->type)->name, shape_text(&indices->shape).text);
-    WIRE_REQUIRE(source, values->data != NULL && indices->data != NULL,
-                 "a sparse tensor's parts must be in the model's own file");
     if (dense->bytes + state->model->memory.total_bytes > MAX_DENSIFIED_BYTES) {
         wire_raise(source, TENON_UNSUPPORTED, "sparse tensors expand past the limit of %s",
                    bytes_text(MAX_DENSIFIED_BYTES).text);

@@ -1,5 +1,4 @@
-/* The calibrator's API. tests/python/test_int8.py has the command, and the models that it writes.
- */
+/* The calibrator's API. tests/python/test_int8.py has the command and the models it writes. */
 #include "tests/unit/core/models.h"
 
 #include <math.h>
@@ -131,6 +130,38 @@ static void a_model_without_layers_is_refused(void **unused)
     tenon_network_release(network);
 }
 
+/* clang-format off */
+#define BESIDE_PRODUCT(nodes)                                                                      \
+    MODEL(17, SHAPED_INPUT("x", F32, OPEN_SIZE SIZE(2)) OUTPUT("y")                                \
+          F32_CONSTANT("w", "2, 2", 127, 0, 0, -0.5) NODE("MatMul", "'x', 'w'", "'y'", "") nodes)
+
+#define EXTERNAL_CONSTANT                                                                          \
+    NODE("Constant", "", "'c'", ATTRIBUTE("value", "tensor",                                       \
+         "{element_type: 1 is_external: true external_data {key: 'location' value: 'data'}}"))
+/* clang-format on */
+
+static void a_product_without_an_output_is_no_layer(void **unused)
+{
+    (void)unused;
+    tenon_network *network = read_text(BESIDE_PRODUCT(NODE("MatMul", "'x', 'w'", "''", "")));
+    source_state state = {create(network, "REF"), .end = 4, .spoilt = -1};
+    assert_ok(collect(&state));
+    assert_range_of_four_batches(state.calibrator);
+}
+
+/* The new model would name a file that need not lie beside it. */
+static void external_data_within_a_node_is_refused_however_small(void **unused)
+{
+    (void)unused;
+    write_bytes("data", &(float){1}, sizeof(float));
+    tenon_network *network = read_text(BESIDE_PRODUCT(EXTERNAL_CONSTANT));
+    source_state state = {create(network, "REF"), .end = 1, .spoilt = -1};
+    assert_ok(collect(&state));
+    assert_failure(tenon_calibrator_write_model(state.calibrator, NULL, "int8.onnx"),
+                   TENON_UNSUPPORTED, "external data within it");
+    tenon_calibrator_release(state.calibrator);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,6 +169,8 @@ int main(void)
         cmocka_unit_test(it_goes_on_after_a_cancel_and_counts_nothing_of_a_bad_batch),
         cmocka_unit_test(statistics_of_version_1_still_open),
         cmocka_unit_test(a_model_without_layers_is_refused),
+        cmocka_unit_test(a_product_without_an_output_is_no_layer),
+        cmocka_unit_test(external_data_within_a_node_is_refused_however_small),
     };
     return cmocka_run_group_tests(tests, harness_start, harness_stop);
 }
