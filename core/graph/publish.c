@@ -31,21 +31,11 @@ static bool is_written_by_core(const value *output)
     return output->constant != NULL && output->bytes <= MAX_CORE_RESULT_BYTES;
 }
 
-/* A reshape to the same shape, made by hand so that it is neither dropped nor folded. */
+/* A reshape to the same shape, which is neither dropped nor folded. */
 static value *add_identity(graph *target, value *input)
 {
     target->origin = input->name;
-    graph_node *node = graph_allocate(target, 1, sizeof *node);
-    *node = (graph_node){.operation = *OPERATION(RESHAPE, .reshape = {input->shape}),
-                         .name = input->name,
-                         .input_count = 1,
-                         .inputs = graph_allocate(target, 1, sizeof *node->inputs),
-                         .output_count = 1,
-                         .outputs = {graph_new_value(target, input->type, input->shape)}};
-    node->inputs[0] = input;
-    node->outputs[0]->producer = node;
-    graph_add_node(target, node);
-    return node->outputs[0];
+    return emit_unfolded(target, OPERATION(RESHAPE, .reshape = {input->shape}), &input, 1);
 }
 
 /* Makes each output a different value that a node writes. */

@@ -37,7 +37,7 @@ shape_rule shape_of_resize;
 shape_rule shape_of_suppression;
 shape_rule shape_of_roi_align;
 
-/* ---- Checks that the rules share. Those that take a second value let it be absent. ---- */
+/* ---- Checks that the rules share ---- */
 
 typedef enum type_class {
     FLOAT_TYPES = 1,
@@ -50,10 +50,12 @@ typedef enum type_class {
 } type_class;
 
 void require_class(graph *target, const graph_node *node, const value *operand, type_class allowed);
+void require_axis(graph *target, const value *operand, size_t axis);
+
+/* These pass an absent operand. */
 void require_type(graph *target, const value *operand, tenon_element_type type);
 void require_rank(graph *target, const value *operand, size_t rank);
 void require_shape(graph *target, const value *operand, tenon_shape shape);
-void require_axis(graph *target, const value *operand, size_t axis);
 void require_broadcast_to(graph *target, const value *operand, const tenon_shape *shape);
 
 #endif

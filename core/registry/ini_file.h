@@ -15,16 +15,10 @@ bool ini_is_name(const char *name, size_t length);
  * with the file and line in the message. Free the result with iniparser_freedict. */
 tenon_status ini_file_load(const char *path, dictionary **contents);
 
-/* These ignore the locale, unlike the C library's: Turkish does not pair 'i' with 'I'. */
-
+/* In a Turkish locale, tolower would part "I" from "i". */
 static inline char ascii_lower(char letter)
 {
     return (char)(letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
-}
-
-static inline char ascii_upper(char letter)
-{
-    return (char)(letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter);
 }
 
 #endif

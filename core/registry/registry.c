@@ -1,5 +1,6 @@
 #include "core/registry/registry.h"
 
+#include "core/base/text.h"
 #include "core/registry/ini_file.h"
 
 #include <dirent.h>
@@ -39,12 +40,7 @@ static tenon_status make_absolute(region *memory, const char *path, const char *
 static size_t find_index(const registry *devices, const char *name, size_t length)
 {
     for (size_t index = 0; index < devices->count; index++) {
-        const char *known = devices->entries[index]->name;
-        size_t same = 0;
-        while (same < length && known[same] != '\0' && known[same] == ascii_upper(name[same])) {
-            same++;
-        }
-        if (same == length && known[same] == '\0') {
+        if (text_equal(text_of(devices->entries[index]->name), (text){name, length})) {
             return index;
         }
     }

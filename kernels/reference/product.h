@@ -1,4 +1,4 @@
-/* A vector times a few columns of a matrix: the inner loop of matmul, attention and conv. */
+/* A vector times a few columns of a matrix: the inner loop of matmul and conv. */
 #ifndef TENON_KERNELS_REFERENCE_PRODUCT_H
 #define TENON_KERNELS_REFERENCE_PRODUCT_H
 
