@@ -17,7 +17,7 @@ static uint64_t parse_count(wire *source, const char *key, const char *text)
     errno = 0;
     uint64_t count = strtoull(text, &end, 10);
     WIRE_REQUIRE(source, *text >= '0' && *text <= '9' && *end == '\0' && errno == 0,
-                 "the %s of its external data, \"%s\", is no count of bytes", key, text);
+                 "the %s of its external data, '%s', is no count of bytes", key, text);
     return count;
 }
 
@@ -68,7 +68,7 @@ static const blob *open_beside_model(reader *state, const char *location)
     const char *model_path = blob_path(source->file);
     if (model_path == NULL) {
         wire_raise(source, TENON_BAD_ARGUMENT,
-                   "its elements are in \"%s\": pass that file's bytes as the weights, or read the "
+                   "its elements are in '%s': pass that file's bytes as the weights, or read the "
                    "model from its file",
                    location);
     }
@@ -96,7 +96,7 @@ static const blob *find_file(reader *state, const char *location)
     }
     if (state->weights != NULL && state->external_count > 0) {
         wire_raise(source, TENON_BAD_ARGUMENT,
-                   "one file of weights was given, but the model has both \"%s\" and \"%s\"",
+                   "one file of weights was given, but the model has both '%s' and '%s'",
                    state->externals[0].location, location);
     }
     const blob *file = state->weights != NULL ? state->weights : open_beside_model(state, location);
@@ -113,7 +113,7 @@ void locate_external_data(reader *state, const wire_field *entries, source_tenso
     external_range range = read_range(state, entries, tensor->bytes);
     WIRE_REQUIRE(source, *range.location != '\0', "its external data has no location");
     WIRE_REQUIRE(source, stays_in_folder(range.location),
-                 "its external data, \"%s\", is outside the model's folder", range.location);
+                 "its external data, '%s', is outside the model's folder", range.location);
     WIRE_REQUIRE(source, range.bytes == tensor->bytes,
                  "it takes %zu bytes, but its external data has a length of %llu", tensor->bytes,
                  (unsigned long long)range.bytes);
@@ -122,7 +122,7 @@ void locate_external_data(reader *state, const wire_field *entries, source_tenso
     tensor->offset = range.offset;
     uint64_t file_bytes = blob_bytes(tensor->file);
     WIRE_REQUIRE(source, range.offset <= file_bytes && range.bytes <= file_bytes - range.offset,
-                 "its %zu bytes at offset %llu pass the end of \"%s\", which has %llu: that file "
+                 "its %zu bytes at offset %llu pass the end of '%s', which has %llu: that file "
                  "may be cut short, or a Git LFS pointer",
                  tensor->bytes, (unsigned long long)range.offset, range.location,
                  (unsigned long long)file_bytes);

@@ -54,7 +54,7 @@ struct scope {
 static void bind_name(reader *state, scope *names, const char *name, binding meaning)
 {
     name_entry *entry = name_table_find(&names->names, name);
-    WIRE_REQUIRE(state->source, entry->name == NULL, "\"%s\" is written twice", name);
+    WIRE_REQUIRE(state->source, entry->name == NULL, "'%s' is written twice", name);
     binding *item = reader_scratch(state, 1, sizeof *item);
     *item = meaning;
     *entry = (name_entry){name, item};
@@ -86,7 +86,7 @@ static tenon_value_id resolve(reader *state, scope *names, const char *name)
         }
         return found->id;
     }
-    wire_raise(source, TENON_BAD_MODEL, "no node, input or initializer gives \"%s\"", name);
+    wire_raise(source, TENON_BAD_MODEL, "no node, input or initializer gives '%s'", name);
 }
 
 static const char *scratch_name(reader *state, const wire_field *list, size_t index)
@@ -221,7 +221,7 @@ static void place(reader *state, draft *entry, node_list *order)
         if (entry->needs_met < entry->need_count) {
             draft *need = entry->needs[entry->needs_met++];
             WIRE_REQUIRE(state->source, need->progress != OPEN,
-                         "the graph has a cycle through node \"%s\"", need->node.name);
+                         "the graph has a cycle through node '%s'", need->node.name);
             if (need->progress == UNSEEN) {
                 need->waiting = entry;
                 entry = need;
@@ -300,7 +300,7 @@ static void inline_call(reader *state, const model_function *function, draft *ca
     WIRE_REQUIRE(state->source,
                  node->input_count <= message->inputs.count &&
                      node->output_count <= message->outputs.count,
-                 "it has more inputs or outputs than function \"%s\"", node->type);
+                 "it has more inputs or outputs than function '%s'", node->type);
 
     scope names = {.versions = &function->versions, .caller = node->name};
     open_scope(state, &names, &message->nodes, message->inputs.count);

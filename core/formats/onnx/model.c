@@ -89,7 +89,7 @@ static void index_functions(reader *state, const wire_field *field)
         const char *key =
             function_key(state, reader_domain(state, &message->domain), name, &message->overload);
         name_entry *entry = name_table_find(&state->functions, key);
-        WIRE_REQUIRE(source, entry->name == NULL, "function \"%s\" is defined twice", name);
+        WIRE_REQUIRE(source, entry->name == NULL, "function '%s' is defined twice", name);
         *entry = (name_entry){key, function};
     }
 }

@@ -33,7 +33,7 @@ tenon_status wire_try(const blob *file, tenon_status damage,
 static _Noreturn void escape(wire *source, tenon_status status)
 {
     if (source->subject != NULL) {
-        error_prepend("%s \"%s\"", source->subject_kind, source->subject);
+        error_prepend("%s '%s'", source->subject_kind, source->subject);
     }
     source->failure = status;
     longjmp(source->escape, 1);

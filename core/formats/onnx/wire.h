@@ -21,7 +21,7 @@ typedef struct wire {
     tenon_status damage; /* the status for a malformed file */
     region scratch;      /* lasts until wire_try returns */
 
-    /* What a failure's message begins with, as in: node "conv1" */
+    /* What a failure's message begins with, as in: node 'conv1' */
     const char *subject_kind;
     const char *subject;
 

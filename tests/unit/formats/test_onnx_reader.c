@@ -66,9 +66,9 @@ static void a_contradiction_is_named(void **state)
         {WITH_WEIGHTS(F32, "1000000, 1000000", "float_data: 1"), "the file holds 4"},
         {WITH_WEIGHTS(I64, "2", "raw_data: 'abc'"), "takes 16 bytes"},
         {WITH_WEIGHTS("0", "", ""), "no element type"},
-        {MODEL(17, X_TO_Y(NODE("Relu", "'z'", "'y'", ""))), "gives \"z\""},
-        {MODEL(17, X_TO_Y("")), "gives \"y\""},
-        {MODEL(17, X_TO_Y(RELU RELU)), "\"y\" is written twice"},
+        {MODEL(17, X_TO_Y(NODE("Relu", "'z'", "'y'", ""))), "gives 'z'"},
+        {MODEL(17, X_TO_Y("")), "gives 'y'"},
+        {MODEL(17, X_TO_Y(RELU RELU)), "'y' is written twice"},
         {MODEL(17, X_TO_Y(NODE("Relu", "'z'", "'y'", "") NODE("Relu", "'y'", "'z'", ""))), "cycle"},
         {MODEL(17, INPUT("x", F32) RELU), "no outputs"},
     };
@@ -82,7 +82,7 @@ static void what_is_beyond_tenon_is_named(void **state)
     (void)state;
     static const char *const faults[][2] = {
         {WITH_WEIGHTS(F32, "1,1,1,1,1,1,1,1,1,1,1,1,1", "float_data: 1"), "limit of 12"},
-        {WITH_WEIGHTS("8", "", ""), "initializer \"w\": the element type string"},
+        {WITH_WEIGHTS("8", "", ""), "initializer 'w': the element type string"},
         {MODEL(99, X_TO_Y(RELU)), "opset 99"},
         {MODEL(17, X_TO_Y(CALL("f", "x", "y", ""))) FUNCTION("f", CALL("f", "in", "out", "")),
          "limit of 64"},
