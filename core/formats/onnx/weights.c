@@ -7,48 +7,42 @@
 /* A sparse tensor becomes dense in memory, at a size that the file's own does not bound. */
 #define MAX_DENSIFIED_BYTES (UINT64_C(1) << 31)
 
-static bool belongs_in_memory(const source_tensor *tensor)
+static bool can_stay_in_file(const tensor_record *record)
 {
-    return tensor->bytes <= SMALL_TENSOR_BYTES || tensor->type == TENON_BOOL;
+    return record->bytes > SMALL_TENSOR_BYTES && record->type != TENON_BOOL &&
+           (record->message.is_external || record->is_dense);
 }
 
-/* Brings the elements into `owner` if that is given, or if they cannot stay in the file. */
-static source_tensor locate(reader *state, tensor_record *record, region *owner)
+/* Decodes a tensor, and finds the file that has its elements. */
+static source_tensor locate(reader *state, wire_span span, const char **name, tensor_record *record)
 {
     wire *source = state->source;
+    wire_decode(source, span, onnx_Tensor_fields, &record->message);
+    if (name != NULL) {
+        *name = reader_keep_text(state, &record->message.name);
+        wire_set_subject(source, "initializer", *name);
+    }
     tensor_describe(source, record);
     source_tensor tensor = {record->type, record->shape, record->bytes, .file = source->file,
                             .offset = record->place.offset};
-    bool is_external = record->message.is_external;
-    if (is_external) {
+    if (record->message.is_external) {
         locate_external_data(state, &record->message.external_data, &tensor);
     }
-    if (owner == NULL && !belongs_in_memory(&tensor) && (is_external || record->is_dense)) {
-        return tensor;
-    }
-
-    owner = owner != NULL ? owner : &state->model->memory;
-    void *data = wire_allocated(source, region_allocate(owner, tensor.bytes, 1));
-    if (is_external) {
-        wire_check(source, blob_read(tensor.file, tensor.offset, tensor.bytes, data));
-        tensor_normalize_booleans(data, tensor.type == TENON_BOOL ? tensor.bytes : 0);
-    } else {
-        tensor_read_elements(source, record, data);
-    }
-    tensor.data = data;
-    tensor.file = is_external ? tensor.file : NULL;
     return tensor;
 }
 
-static source_tensor read_tensor(reader *state, wire_span span, const char **name, region *owner)
+static void bring_into(wire *source, region *owner, const tensor_record *record,
+                       source_tensor *tensor)
 {
-    tensor_record record;
-    wire_decode(state->source, span, onnx_Tensor_fields, &record.message);
-    if (name != NULL) {
-        *name = reader_keep_text(state, &record.message.name);
-        wire_set_subject(state->source, "initializer", *name);
+    void *data = wire_allocated(source, region_allocate(owner, tensor->bytes, 1));
+    if (record->message.is_external) {
+        wire_check(source, blob_read(tensor->file, tensor->offset, tensor->bytes, data));
+        tensor_normalize_booleans(data, tensor->type == TENON_BOOL ? tensor->bytes : 0);
+    } else {
+        tensor_read_elements(source, record, data);
+        tensor->file = NULL;
     }
-    return locate(state, &record, owner);
+    tensor->data = data;
 }
 
 static const source_tensor *add(reader *state, const source_tensor *description)
@@ -60,8 +54,20 @@ static const source_tensor *add(reader *state, const source_tensor *description)
 
 const source_tensor *read_weights(reader *state, wire_span span, const char **name)
 {
-    source_tensor tensor = read_tensor(state, span, name, NULL);
+    tensor_record record;
+    source_tensor tensor = locate(state, span, name, &record);
+    if (!can_stay_in_file(&record)) {
+        bring_into(state->source, &state->model->memory, &record, &tensor);
+    }
     return add(state, &tensor);
+}
+
+static source_tensor read_sparse_part(reader *state, const wire_field *part, const char **name)
+{
+    tensor_record record;
+    source_tensor tensor = locate(state, wire_last(part), name, &record);
+    bring_into(state->source, &state->source->scratch, &record, &tensor);
+    return tensor;
 }
 
 /* `index` holds one coordinate for each axis of `shape`. */
@@ -109,8 +115,8 @@ const source_tensor *read_sparse_weights(reader *state, wire_span span, const ch
     wire *source = state->source;
     onnx_SparseTensor message;
     wire_decode(source, span, onnx_SparseTensor_fields, &message);
-    source_tensor values = read_tensor(state, wire_last(&message.values), name, &source->scratch);
-    source_tensor indices = read_tensor(state, wire_last(&message.indices), NULL, &source->scratch);
+    source_tensor values = read_sparse_part(state, &message.values, name);
+    source_tensor indices = read_sparse_part(state, &message.indices, NULL);
 
     source_tensor dense = {values.type, tensor_read_shape(source, &message.dimensions)};
     wire_check(source, shape_bytes(dense.type, &dense.shape, TENON_BAD_MODEL, &dense.bytes));

@@ -133,7 +133,7 @@ static void a_model_without_layers_is_refused(void **unused)
 /* clang-format off */
 #define BESIDE_PRODUCT(nodes)                                                                      \
     MODEL(17, SHAPED_INPUT("x", F32, OPEN_SIZE SIZE(2)) OUTPUT("y")                                \
-          F32_CONSTANT("w", "2, 2", 127, 0, 0, -0.5) NODE("MatMul", "'x', 'w'", "'y'", "") nodes)
+          F32_CONSTANT("w", "2, 2", 127, 0, 0, -0.5) nodes NODE("MatMul", "'x', 'w'", "'y'", ""))
 
 #define EXTERNAL_CONSTANT                                                                          \
     NODE("Constant", "", "'c'", ATTRIBUTE("value", "tensor",                                       \
