@@ -78,5 +78,5 @@ size_t attribute_choice(lowering *context, const char *name, const char *const *
     for (size_t index = 0; choices[index] != NULL; index++) {
         error_append("%s '%s'", index > 0 ? "," : "", choices[index]);
     }
-    graph_raise(context->graph, TENON_UNSUPPORTED, "%s", tenon_last_error());
+    graph_pass_on(context->graph, TENON_UNSUPPORTED);
 }

@@ -6,8 +6,8 @@
  * loop gives the last carried values, and each scanned value stacked along a new first axis.
  *
  * Both are inlined when their course is known. Otherwise the runtime interprets them. */
-#ifndef TENON_CORE_CONTROL_H
-#define TENON_CORE_CONTROL_H
+#ifndef TENON_CORE_LOWERING_CONTROL_H
+#define TENON_CORE_LOWERING_CONTROL_H
 
 #include "core/lowering/lowering.h"
 

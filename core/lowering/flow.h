@@ -1,6 +1,6 @@
 /* Which values cross a point in a source graph: what it takes to stop there and go on later. */
-#ifndef TENON_CORE_FLOW_H
-#define TENON_CORE_FLOW_H
+#ifndef TENON_CORE_LOWERING_FLOW_H
+#define TENON_CORE_LOWERING_FLOW_H
 
 #include "core/source/source.h"
 

@@ -88,6 +88,12 @@ value *compose_one_hot(graph *target, value *indices, int64_t depth, size_t axis
     return emit_binary(target, TENON_BINARY_EQUAL, positions, chosen);
 }
 
+value *compose_wrap_indices(graph *target, value *indices, int64_t size)
+{
+    value *is_negative = emit_binary_scalar(target, TENON_BINARY_LESS, indices, 0);
+    return emit_select(target, is_negative, compose_shift(target, indices, (double)size), indices);
+}
+
 value *compose_reverse_sequence(graph *target, value *x, value *lengths, size_t batch_axis,
                                 size_t time_axis)
 {

@@ -18,6 +18,9 @@ value *compose_scatter_nd(graph *target, value *x, value *indices, value *update
 /* True where the position along a new axis of `depth` is the index. */
 value *compose_one_hot(graph *target, value *indices, int64_t depth, size_t axis);
 
+/* Makes negative indices count from the end of an axis of `size`. */
+value *compose_wrap_indices(graph *target, value *indices, int64_t size);
+
 /* Reverses the first lengths[b] steps of each row b of a batch. */
 value *compose_reverse_sequence(graph *target, value *x, value *lengths, size_t batch_axis,
                                 size_t time_axis);

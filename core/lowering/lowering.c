@@ -3,7 +3,6 @@
 #include "kernels/reference/reference.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 value *lowering_value(lowering *context, tenon_value_id id)
 {

@@ -1,5 +1,16 @@
 #include "core/lowering/operands.h"
 
+value **lowering_inputs(lowering *context, size_t first)
+{
+    size_t end = context->node->input_count;
+    REQUIRE(context->graph, end > first, "it needs more than %zu inputs", end);
+    value **inputs = graph_allocate(context->graph, end - first, sizeof *inputs);
+    for (size_t index = first; index < end; index++) {
+        inputs[index - first] = lowering_input(context, index);
+    }
+    return inputs;
+}
+
 void lowering_result(lowering *context, value *result)
 {
     lowering_set_output(context, 0, result);
@@ -15,6 +26,16 @@ const char *attribute_required(lowering *context, const char *name)
     REQUIRE(context->graph, attribute_find(context, name) != NULL, "it lacks the attribute '%s'",
             name);
     return name;
+}
+
+int64_t attribute_required_integer(lowering *context, const char *name)
+{
+    return attribute_integer(context, attribute_required(context, name), 0);
+}
+
+float attribute_required_real(lowering *context, const char *name)
+{
+    return attribute_real(context, attribute_required(context, name), 0);
 }
 
 size_t attribute_axis(lowering *context, const value *x, int64_t fallback)
@@ -40,6 +61,11 @@ double input_real(lowering *context, size_t index, double fallback)
     return given != NULL ? known_real(context, given) : fallback;
 }
 
+tenon_shape input_shape(lowering *context, size_t index)
+{
+    return lowering_shape(context, known_integers(context, lowering_input(context, index)));
+}
+
 size_t input_axis(lowering *context, size_t index, const value *x)
 {
     return lowering_axis(context, known_integer(context, lowering_input(context, index)),
@@ -58,4 +84,11 @@ void expect_count(lowering *context, size_t count, size_t expected, const char *
 {
     REQUIRE(context->graph, count == expected, "it has %zu %s, and needs %zu", count, role,
             expected);
+}
+
+void expect_one_per_axis(lowering *context, const value *x, integer_list axes, size_t count,
+                         const char *role)
+{
+    size_t expected = axes.count > 0 ? axes.count : x->shape.rank;
+    REQUIRE(context->graph, count == expected, "it has %zu %s for %zu axes", count, role, expected);
 }

@@ -7,13 +7,18 @@
 /* The choices of a text attribute, the first being the default. */
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+/* Every input from `first` on. None may be absent. */
+value **lowering_inputs(lowering *context, size_t first);
+
 /* Sets the first output. */
 void lowering_result(lowering *context, value *result);
 
 bool attribute_flag(lowering *context, const char *name, bool fallback);
 
-/* Returns `name`, for an attribute that has no default. */
+/* For an attribute that has no default. The first returns `name`. */
 const char *attribute_required(lowering *context, const char *name);
+int64_t attribute_required_integer(lowering *context, const char *name);
+float attribute_required_real(lowering *context, const char *name);
 
 /* The attribute "axis", checked against the rank of x. */
 size_t attribute_axis(lowering *context, const value *x, int64_t fallback);
@@ -23,6 +28,9 @@ integer_list input_integers(lowering *context, size_t index);
 int64_t input_integer(lowering *context, size_t index, int64_t fallback);
 double input_real(lowering *context, size_t index, double fallback);
 
+/* An input that lists dimensions. */
+tenon_shape input_shape(lowering *context, size_t index);
+
 /* An input that names one axis of x. */
 size_t input_axis(lowering *context, size_t index, const value *x);
 
@@ -31,5 +39,9 @@ size_t listed_axis(lowering *context, const value *x, integer_list axes, size_t 
 
 /* Raises unless a list has `expected` entries. */
 void expect_count(lowering *context, size_t count, size_t expected, const char *role);
+
+/* The same for one entry for each of `axes` or, without those, for each axis of x. */
+void expect_one_per_axis(lowering *context, const value *x, integer_list axes, size_t count,
+                         const char *role);
 
 #endif

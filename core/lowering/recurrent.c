@@ -1,6 +1,7 @@
 /* The input's share of the gates is one product for all steps. Only the state's is per step. */
 #include "core/lowering/recurrent.h"
 
+#include "core/base/bounds.h"
 #include "core/lowering/arithmetic.h"
 #include "core/lowering/movement.h"
 
@@ -53,7 +54,7 @@ static const known_activation known_activations[] = {
 
 static const known_activation *find_activation(graph *target, const char *name)
 {
-    for (size_t index = 0; index < sizeof known_activations / sizeof *known_activations; index++) {
+    for (size_t index = 0; index < COUNT_OF(known_activations); index++) {
         if (strcasecmp(known_activations[index].defaults.name, name) == 0) {
             return &known_activations[index];
         }

@@ -74,8 +74,7 @@ static axis_taps find_taps(graph *target, value *coordinates, int64_t size, samp
     return taps;
 }
 
-/* Samples floats x at one list [N, P] of coordinates per spatial axis, in elements, to [N, C, P].
- */
+/* [N, C, P] from floats x, at one list [N, P] of coordinates in elements per spatial axis. */
 static value *sample(graph *target, value *x, value *const *coordinates, sampling how)
 {
     size_t rank = x->shape.rank - 2;
@@ -162,8 +161,7 @@ value *compose_affine_grid(graph *target, value *matrices, tenon_shape shape, bo
     return emit_reshape(target, emit_matmul(target, points, matrices, false, true), grid);
 }
 
-/* Where along an axis each element of each window lies, flat over [window's axes, output's axes].
- */
+/* Where along an axis each window's elements lie, flat over [window's axes, output's axes]. */
 static value *window_coordinates(graph *target, tenon_element_type type,
                                  const window_geometry *geometry, size_t axis)
 {

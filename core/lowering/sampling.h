@@ -18,8 +18,7 @@ typedef struct sampling {
     bool align_corners; /* -1 and 1 are the centers of the outer elements, not their edges */
 } sampling;
 
-/* `grid` is [N, output's spatial axes, coordinates], from -1 to 1 and with the last axis's first.
- */
+/* `grid` is [N, output's spatial axes, coordinates]: from -1 to 1, the last axis's first. */
 value *compose_grid_sample(graph *target, value *x, value *grid, sampling how);
 
 /* Such a grid, for an output of this shape, from matrices [N, rank, rank + 1]. */

@@ -4,8 +4,8 @@
  * axes of a reduction, the count of a non-zero, the condition of a branch. If they follow from a
  * few small arguments, they are worked out at once, and the stage is good only for those arguments'
  * elements. Otherwise the stage ends, and what comes next is lowered when it has run. */
-#ifndef TENON_CORE_STAGE_H
-#define TENON_CORE_STAGE_H
+#ifndef TENON_CORE_LOWERING_STAGE_H
+#define TENON_CORE_LOWERING_STAGE_H
 
 #include "core/graph/graph.h"
 #include "core/lowering/flow.h"

@@ -9,10 +9,7 @@
 /* The positions that sort a list. Equal elements keep their order. */
 static value *sorting_order(graph *target, value *list)
 {
-    value *outputs[MAX_NODE_OUTPUTS];
-    emit_outputs(target, OPERATION(TOP_K, .top_k = {0, list->shape.dimensions[0], true}), &list, 1,
-                 outputs);
-    return outputs[1];
+    return compose_top_k(target, list, 0, list->shape.dimensions[0], true).positions;
 }
 
 /* One stable sort for each column, the most significant one last. */

@@ -333,3 +333,13 @@ value *compose_maximum_positions(graph *target, value *x, value *maxima,
                                compose_mask(target, is_best, positions, nowhere), AXIS_BIT(2));
     return emit_reshape(target, first, maxima->shape);
 }
+
+value *compose_channel_starts(graph *target, const tenon_shape *shape)
+{
+    tenon_shape channels = SHAPE(shape->dimensions[0], shape->dimensions[1]);
+    value *numbers =
+        emit_reshape(target, emit_positions(target, tenon_shape_elements(&channels)), channels);
+    numbers = compose_unsqueeze(target, numbers, AXIS_RANGE(FIRST_SPATIAL_AXIS, shape->rank));
+    return compose_scale(target, numbers,
+                         (double)tenon_shape_product(shape, FIRST_SPATIAL_AXIS, shape->rank));
+}

@@ -70,6 +70,9 @@ value *compose_sum_pool(graph *target, value *x, const window_request *request);
 value *compose_maximum_positions(graph *target, value *x, value *maxima,
                                  const window_request *request);
 
+/* Where each channel begins among all the elements of a shape, as i64 [N, C, 1, ...]. */
+value *compose_channel_starts(graph *target, const tenon_shape *shape);
+
 /* Every window's elements, as [N, C, elements of a window, steps], with `fill` for padding. */
 value *compose_unfold(graph *target, value *x, const window_geometry *geometry, double fill);
 

@@ -45,7 +45,7 @@ static void lower_region(lowering *context)
     expect_rank(target, x, 4, 4, "the input");
     const int64_t *size = x->shape.dimensions;
     int64_t coordinates = attribute_integer(context, "coords", 4);
-    int64_t classes = attribute_integer(context, attribute_required(context, "classes"), 0);
+    int64_t classes = attribute_required_integer(context, "classes");
     REQUIRE(target, coordinates >= 2 && coordinates < size[1] && classes > 0 && classes < size[1],
             "%s has no regions of that many coordinates and classes", shape_text(&x->shape).text);
     value *regions = compose_reshape(

@@ -176,7 +176,7 @@ static value *suppress(const detector *layer, value *scores, value *boxes)
     graph *target = layer->target;
     int64_t count = scores->shape.dimensions[2];
     int64_t total = tenon_shape_elements(&scores->shape);
-    float overlap = attribute_real(context, attribute_required(context, "nms_threshold"), 0);
+    float overlap = attribute_required_real(context, "nms_threshold");
     float least = attribute_real(context, "confidence_threshold", 0);
     least = layer->is_mxnet ? nextafterf(least, -INFINITY) : least;
 

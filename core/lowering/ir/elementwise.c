@@ -57,8 +57,8 @@ static void lower_clamp(lowering *context)
 {
     graph *target = context->graph;
     value *x = lowering_input(context, 0);
-    float lowest = attribute_real(context, attribute_required(context, "min"), 0);
-    float highest = attribute_real(context, attribute_required(context, "max"), 0);
+    float lowest = attribute_required_real(context, "min");
+    float highest = attribute_required_real(context, "max");
     lowering_result(context, is_float(x)
                                  ? emit_activation(target, TENON_UNARY_CLIP, x, lowest, highest)
                                  : compose_clamp(target, x, ceilf(lowest), floorf(highest)));

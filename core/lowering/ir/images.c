@@ -91,8 +91,7 @@ static void lower_interpolate(lowering *context)
     integer_list sizes = known_integers(context, given);
 
     value *x = pad_for_resizing(context, lowering_input(context, 0));
-    expect_count(context, sizes.count, axes.count > 0 ? axes.count : x->shape.rank,
-                 by_scales ? "scales" : "sizes");
+    expect_one_per_axis(context, x, axes, sizes.count, by_scales ? "scales" : "sizes");
     resize_request request = is_first ? read_first_request(context) : read_request(context);
     for (size_t axis = 0; axis < x->shape.rank; axis++) {
         request.axes[axis] = resize_by_scale(target, x->shape.dimensions[axis], 1);

@@ -153,8 +153,7 @@ static void lower_one_hot(lowering *context)
         lowering_axis(context, attribute_integer(context, "axis", -1), indices->shape.rank + 1);
     if (attribute_choice(context, "negative_indices_mode",
                          CHOICES("ignore_negative", "normalize")) == 1) {
-        indices = emit_select(target, emit_binary_scalar(target, TENON_BINARY_LESS, indices, 0),
-                              compose_shift(target, indices, (double)depth), indices);
+        indices = compose_wrap_indices(target, indices, depth);
     }
     lowering_result(context, emit_select(target, compose_one_hot(target, indices, depth, axis),
                                          lowering_input(context, 2), lowering_input(context, 3)));

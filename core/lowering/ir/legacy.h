@@ -19,15 +19,4 @@ bool legacy_inputs_are_as_declared(lowering *context);
 value *legacy_weights(lowering *context, size_t input);
 value *legacy_biases(lowering *context, size_t input);
 
-/* ---- What later layers do too, under other attributes ---- */
-
-lowering_function ir_lower_fake_quantize;
-
-/* x over the root of its sum of squares, which `guard` combines with epsilon. */
-value *ir_unit_length(graph *target, value *x, uint32_t axes, tenon_binary_function guard,
-                      float epsilon);
-
-/* Of the first input, across channels or else within each, with "alpha" and "beta". */
-value *ir_response_norm(lowering *context, bool is_across_channels, int64_t size, float bias);
-
 #endif

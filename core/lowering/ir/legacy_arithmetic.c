@@ -1,6 +1,8 @@
 /* Legacy layers that compute on elements, channels or rows. */
 #include "core/lowering/indexing.h"
 #include "core/lowering/ir/legacy.h"
+#include "core/lowering/ir/normalization.h"
+#include "core/lowering/ir/quantized.h"
 #include "core/lowering/statistics.h"
 
 #include <string.h>
@@ -165,7 +167,7 @@ static void lower_batch_norm(lowering *context)
 {
     moments statistics = {legacy_biases(context, 2), legacy_weights(context, 1)};
     REQUIRE(context->graph, statistics.mean != NULL, "it has no means");
-    float epsilon = attribute_real(context, attribute_required(context, "epsilon"), 0);
+    float epsilon = attribute_required_real(context, "epsilon");
     lowering_result(context, compose_batch_norm(context->graph, real_input(context, 0), NULL, NULL,
                                                 statistics, epsilon));
 }
@@ -202,7 +204,7 @@ static void lower_fully_connected(lowering *context)
     if (legacy_output_shape(context, 0).rank != 3) {
         x = compose_merge_axes(target, x, 1, x->shape.rank);
     }
-    int64_t outputs = attribute_integer(context, attribute_required(context, "out-size"), 0);
+    int64_t outputs = attribute_required_integer(context, "out-size");
     value *weights = emit_reshape(target, legacy_weights(context, 1),
                                   SHAPE(outputs, x->shape.dimensions[x->shape.rank - 1]));
     lowering_result(context, compose_bias(target, emit_matmul(target, x, weights, false, true),

@@ -64,7 +64,7 @@ static void lower_permute(lowering *context)
 static void lower_tile(lowering *context)
 {
     value *x = lowering_input(context, 0);
-    int64_t times = attribute_integer(context, attribute_required(context, "tiles"), 0);
+    int64_t times = attribute_required_integer(context, "tiles");
     lowering_result(context, compose_tile(context->graph, x, attribute_axis(context, x, 1), times));
 }
 

@@ -1,5 +1,6 @@
 /* Legacy convolutions, pools and resizing. */
 #include "core/lowering/ir/legacy.h"
+#include "core/lowering/ir/windows.h"
 #include "core/lowering/resize.h"
 
 /* The earliest versions have an attribute for each axis of a picture. */
@@ -46,7 +47,7 @@ static convolution read_convolution(lowering *context, bool is_transposed)
     expect_rank(target, x, 3, TENON_MAX_RANK, "the input");
     int64_t groups = attribute_integer(context, "group", 1);
     int64_t inputs = x->shape.dimensions[1];
-    int64_t outputs = attribute_integer(context, attribute_required(context, "output"), 0);
+    int64_t outputs = attribute_required_integer(context, "output");
     REQUIRE(target, groups > 0, "it cannot have %lld groups", (long long)groups);
     convolution layer = {x, groups, read_window(context),
                          is_transposed ? SHAPE(inputs, outputs / groups)

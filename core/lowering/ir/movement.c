@@ -4,13 +4,9 @@
 
 static void lower_concat(lowering *context)
 {
-    size_t count = context->node->input_count;
-    size_t axis = attribute_axis(context, lowering_input(context, 0), 1);
-    value **parts = graph_allocate(context->graph, count, sizeof *parts);
-    for (size_t index = 0; index < count; index++) {
-        parts[index] = lowering_input(context, index);
-    }
-    lowering_result(context, emit_concat(context->graph, parts, count, axis));
+    value **parts = lowering_inputs(context, 0);
+    lowering_result(context, emit_concat(context->graph, parts, context->node->input_count,
+                                         attribute_axis(context, parts[0], 1)));
 }
 
 static void lower_transpose(lowering *context)

@@ -1,31 +1,28 @@
 /* Normalizations. */
-#include "core/lowering/ir/legacy.h"
-#include "core/lowering/statistics.h"
+#include "core/lowering/ir/normalization.h"
 
-static float required_real(lowering *context, const char *name)
-{
-    return attribute_real(context, attribute_required(context, name), 0);
-}
+#include "core/lowering/ir/operands.h"
+#include "core/lowering/statistics.h"
 
 static void lower_batch_norm(lowering *context)
 {
     /* The first operator set may have the scale and the bias before the data. */
     bool data_is_first = lowering_input(context, 0)->shape.rank > 1;
     moments statistics = {lowering_input(context, 3), lowering_input(context, 4)};
-    lowering_result(context, compose_batch_norm(context->graph,
-                                                lowering_input(context, data_is_first ? 0 : 2),
-                                                lowering_input(context, data_is_first ? 1 : 0),
-                                                lowering_input(context, data_is_first ? 2 : 1),
-                                                statistics, required_real(context, "epsilon")));
+    lowering_result(
+        context, compose_batch_norm(context->graph, lowering_input(context, data_is_first ? 0 : 2),
+                                    lowering_input(context, data_is_first ? 1 : 0),
+                                    lowering_input(context, data_is_first ? 2 : 1), statistics,
+                                    attribute_required_real(context, "epsilon")));
 }
 
 static void lower_group_norm(lowering *context)
 {
-    int64_t groups = attribute_integer(context, attribute_required(context, "num_groups"), 0);
+    int64_t groups = attribute_required_integer(context, "num_groups");
     lowering_result(context,
                     compose_group_norm(context->graph, lowering_input(context, 0),
                                        lowering_input(context, 1), lowering_input(context, 2),
-                                       groups, required_real(context, "epsilon")));
+                                       groups, attribute_required_real(context, "epsilon")));
 }
 
 static uint32_t variance_axes(lowering *context, const value *x)
@@ -46,7 +43,7 @@ static void lower_mean_variance(lowering *context)
     graph *target = context->graph;
     value *x = lowering_input(context, 0);
     uint32_t axes = variance_axes(context, x);
-    float epsilon = required_real(context, "eps");
+    float epsilon = attribute_required_real(context, "eps");
     bool divides = attribute_flag(context, "normalize_variance", false);
     bool is_inside =
         attribute_choice(context, "eps_mode", CHOICES("inside_sqrt", "outside_sqrt")) == 0;
@@ -88,7 +85,7 @@ static void lower_normalize_l2(lowering *context)
     bool adds = attribute_choice(context, "eps_mode", CHOICES("add", "max")) == 0;
     lowering_result(context,
                     ir_unit_length(target, x, axes, adds ? TENON_BINARY_ADD : TENON_BINARY_MAXIMUM,
-                                   required_real(context, "eps")));
+                                   attribute_required_real(context, "eps")));
 }
 
 static void lower_global_response_norm(lowering *context)
@@ -96,15 +93,15 @@ static void lower_global_response_norm(lowering *context)
     value *x = lowering_input(context, 0);
     expect_rank(context->graph, x, 2, TENON_MAX_RANK, "the input");
     lowering_result(context, ir_unit_length(context->graph, x, AXIS_BIT(1), TENON_BINARY_ADD,
-                                            required_real(context, "bias")));
+                                            attribute_required_real(context, "bias")));
 }
 
 value *ir_response_norm(lowering *context, bool is_across_channels, int64_t size, float bias)
 {
     graph *target = context->graph;
     value *x = lowering_input(context, 0);
-    float alpha = required_real(context, "alpha");
-    float beta = required_real(context, "beta");
+    float alpha = attribute_required_real(context, "alpha");
+    float beta = attribute_required_real(context, "beta");
     if (size % 2 == 0) {
         graph_raise(target, TENON_UNSUPPORTED, "a window of even size has no center");
     }
@@ -129,9 +126,9 @@ static void lower_local_response_norm(lowering *context)
         graph_raise(context->graph, TENON_UNSUPPORTED,
                     "its axes are neither the channels nor the two of a picture");
     }
-    int64_t size = attribute_integer(context, attribute_required(context, "size"), 0);
+    int64_t size = attribute_required_integer(context, "size");
     lowering_result(context, ir_response_norm(context, axes == AXIS_BIT(1), size,
-                                              required_real(context, "bias")));
+                                              attribute_required_real(context, "bias")));
 }
 
 const ir_operator ir_normalization_operators[] = {

@@ -1,5 +1,8 @@
 #include "core/lowering/ir/operands.h"
 
+#include "core/graph/constant.h"
+#include "kernels/reference/reference.h"
+
 int ir_variant(const lowering *context)
 {
     return ((const ir_operator *)context->node->variant)->variant;
@@ -45,4 +48,24 @@ window_request ir_window(lowering *context)
         .padding = paddings[padding],
         .output_padding = attribute_integers(context, "output_padding"),
     };
+}
+
+/* As a recipe this would grow its input, and so be run again in every inference. */
+value *ir_unpack(graph *target, const value *bytes, const ir_type *type, tenon_shape shape)
+{
+    value *result = graph_new_value(target, type->element, shape);
+    size_t count = (size_t)tenon_shape_elements(&shape);
+    REQUIRE(target, bytes->bytes >= (count * type->bits + 7) / 8, "%zu bytes hold no %s of %s",
+            bytes->bytes, shape_text(&shape).text, type->name);
+    const uint8_t *packed = graph_data(target, bytes);
+    void *elements = graph_allocate(target, result->bytes + 1, 1);
+    for (size_t index = 0; index < count; index++) {
+        size_t bit = index * type->bits;
+        size_t shift = type->starts_at_highest_bit ? 8 - type->bits - bit % 8 : bit % 8;
+        unsigned code = (packed[bit / 8] >> shift) & ((1U << type->bits) - 1);
+        double number = type->levels != NULL ? type->levels[code] : (double)code;
+        reference_store_real(type->element, elements, (int64_t)index, number);
+    }
+    constant_attach_data(target, result, elements);
+    return result;
 }

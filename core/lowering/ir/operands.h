@@ -27,8 +27,4 @@ window_request ir_window(lowering *context);
 /* The elements of a packed type, from its bytes. */
 value *ir_unpack(graph *target, const value *bytes, const ir_type *type, tenon_shape shape);
 
-/* Convolves the signs of x with filters of bits, in which 0 stands for -1. */
-value *ir_binary_conv(lowering *context, value *x, value *bits, int64_t groups,
-                      window_request request);
-
 #endif

@@ -62,7 +62,7 @@ static void add_anchor(prior_plan *plan, anchor box)
     }
     plan->anchors = region_grow(&target->memory, plan->anchors, plan->count, sizeof box);
     if (plan->anchors == NULL) {
-        graph_raise(target, TENON_OUT_OF_MEMORY, "out of host memory");
+        graph_pass_on(target, FAIL_OUT_OF_MEMORY());
     }
     plan->anchors[plan->count++] = box;
 }

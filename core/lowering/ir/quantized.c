@@ -1,6 +1,8 @@
 /* FakeQuantize: clips to an input range, rounds to evenly spaced levels, and maps those to an
  * output range. */
-#include "core/lowering/ir/legacy.h"
+#include "core/lowering/ir/quantized.h"
+
+#include "core/lowering/ir/operands.h"
 #include "core/lowering/quantization.h"
 
 #include <math.h>
@@ -123,7 +125,7 @@ void ir_lower_fake_quantize(lowering *context)
 {
     graph *target = context->graph;
     attribute_choice(context, "auto_broadcast", CHOICES("numpy", "none", "explicit"));
-    int64_t levels = attribute_integer(context, attribute_required(context, "levels"), 0);
+    int64_t levels = attribute_required_integer(context, "levels");
     REQUIRE(target, levels >= 2, "it needs at least 2 levels");
     value *given = lowering_input(context, 0);
     value *x = compose_widen(target, given);

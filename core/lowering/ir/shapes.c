@@ -2,11 +2,6 @@
 #include "core/lowering/ir/operands.h"
 #include "core/lowering/ranges.h"
 
-static tenon_shape input_shape(lowering *context, size_t index)
-{
-    return lowering_shape(context, known_integers(context, lowering_input(context, index)));
-}
-
 static void lower_shape_of(lowering *context)
 {
     graph *target = context->graph;

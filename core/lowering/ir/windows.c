@@ -1,4 +1,6 @@
 /* Convolutions and pools. */
+#include "core/lowering/ir/windows.h"
+
 #include "core/lowering/ir/operands.h"
 
 #include <float.h>
@@ -160,13 +162,8 @@ static value *maximum_indices(lowering *context, value *x, value *maxima,
 {
     graph *target = context->graph;
     const tenon_shape *shape = &x->shape;
-    value *planes = emit_reshape(target, emit_positions(target, tenon_shape_product(shape, 0, 2)),
-                                 SHAPE(shape->dimensions[0], shape->dimensions[1]));
-    value *starts =
-        compose_scale(target, compose_unsqueeze(target, planes, AXIS_RANGE(2, shape->rank)),
-                      (double)tenon_shape_product(shape, 2, shape->rank));
-    value *flat =
-        compose_add(target, compose_maximum_positions(target, x, maxima, request), starts);
+    value *positions = compose_maximum_positions(target, x, maxima, request);
+    value *flat = compose_add(target, positions, compose_channel_starts(target, shape));
     int64_t span = tenon_shape_product(shape, attribute_axis(context, x, 0), shape->rank);
     flat = emit_binary_scalar(target, TENON_BINARY_REMAINDER, flat, (double)span);
     return emit_cast(target, flat, ir_type_attribute(context, "index_element_type", TENON_I64));
@@ -256,8 +253,7 @@ static void lower_columns_to_image(lowering *context)
     value *columns = lowering_input(context, 0);
     window_request request = ir_window(context);
     request.sizes = known_integers(context, lowering_input(context, 2));
-    tenon_shape image =
-        lowering_shape(context, known_integers(context, lowering_input(context, 1)));
+    tenon_shape image = input_shape(context, 1);
     value *result = compose_fold(target, emit_raise_rank(target, columns, 3), image, &request);
     lowering_result(context, columns->shape.rank == 2 ? emit_squeeze(target, result, 0) : result);
 }

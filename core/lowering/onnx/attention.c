@@ -11,7 +11,8 @@ static value *with_heads(lowering *context, size_t input, const char *count_name
     value *x = lowering_input(context, input);
     return x->shape.rank == 4
                ? x
-               : compose_split_heads(context->graph, x, onnx_required_integer(context, count_name));
+               : compose_split_heads(context->graph, x,
+                                     attribute_required_integer(context, count_name));
 }
 
 /* Gives the first output the form that the first input had. */
@@ -193,8 +194,8 @@ static value *remember(graph *target, value *state, const linear_operands *opera
 static void lower_linear_attention(lowering *context)
 {
     graph *target = context->graph;
-    int64_t heads = onnx_required_integer(context, "kv_num_heads");
-    int64_t query_heads = onnx_required_integer(context, "q_num_heads");
+    int64_t heads = attribute_required_integer(context, "kv_num_heads");
+    int64_t query_heads = attribute_required_integer(context, "q_num_heads");
     value *query = wide_heads(context, 0, query_heads);
     linear_operands operands = read_linear_operands(context, heads);
     const int64_t *size = query->shape.dimensions;

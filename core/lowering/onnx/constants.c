@@ -30,8 +30,7 @@ static void lower_constant(lowering *context)
 static void lower_constant_of_shape(lowering *context)
 {
     graph *target = context->graph;
-    tenon_shape shape =
-        lowering_shape(context, known_integers(context, lowering_input(context, 0)));
+    tenon_shape shape = input_shape(context, 0);
     const source_attribute *given = attribute_find(context, "value");
     REQUIRE(target, given == NULL || given->tensor != NULL, "its value is no tensor");
     value *element = given != NULL

@@ -126,10 +126,10 @@ static void lower_scan(lowering *context)
 {
     const source_node *node = context->node;
     bool is_batched = node->version < FIRST_OPSET_WITH_UNBATCHED_SCAN;
-    value **operands = onnx_inputs(context, is_batched);
+    value **operands = lowering_inputs(context, is_batched);
     size_t count = node->input_count - is_batched;
     const source_graph *body = attribute_find(context, attribute_required(context, "body"))->graph;
-    size_t scanned = (size_t)onnx_required_integer(context, "num_scan_inputs");
+    size_t scanned = (size_t)attribute_required_integer(context, "num_scan_inputs");
     REQUIRE(context->graph,
             body != NULL && body->input_count == count && scanned > 0 && scanned <= count &&
                 body->output_count >= count - scanned && body->output_count >= node->output_count,

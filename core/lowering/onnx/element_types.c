@@ -1,5 +1,6 @@
 #include "core/lowering/onnx/element_types.h"
 
+#include "core/base/bounds.h"
 #include "core/base/error.h"
 
 static const struct {
@@ -26,7 +27,7 @@ tenon_status onnx_element_type(int64_t code, tenon_element_type *type)
     if (code <= 0) {
         return FAIL(TENON_BAD_MODEL, "it has no element type");
     }
-    if (code >= (int64_t)(sizeof types / sizeof *types)) {
+    if (code >= (int64_t)COUNT_OF(types)) {
         return FAIL(TENON_UNSUPPORTED, "element type number %lld is unknown", (long long)code);
     }
     if (types[code].type == 0) {

@@ -33,17 +33,10 @@ static resize_request keep_all_axes(lowering *context, const value *x)
     return request;
 }
 
-static void require_one_per_axis(lowering *context, const value *x, integer_list axes, size_t count,
-                                 const char *role)
-{
-    size_t expected = axes.count > 0 ? axes.count : x->shape.rank;
-    REQUIRE(context->graph, count == expected, "it has %zu %s for %zu axes", count, role, expected);
-}
-
 static void apply_scales(lowering *context, const value *x, integer_list axes, real_list scales,
                          resize_request *request)
 {
-    require_one_per_axis(context, x, axes, scales.count, "scales");
+    expect_one_per_axis(context, x, axes, scales.count, "scales");
     /* ONNX aligns corners to the length before rounding. PyTorch writes the same node, and means
      * the length after it. */
     bool rounds_first = request->mapping == RESIZE_ALIGN_CORNERS &&
@@ -65,7 +58,7 @@ static void apply_sizes(lowering *context, const value *x, integer_list axes, in
         NOT_LARGER,
         NOT_SMALLER
     };
-    require_one_per_axis(context, x, axes, sizes.count, "sizes");
+    expect_one_per_axis(context, x, axes, sizes.count, "sizes");
     size_t policy = attribute_choice(context, "keep_aspect_ratio_policy",
                                      CHOICES("stretch", "not_larger", "not_smaller"));
     float common = NAN;
@@ -88,7 +81,7 @@ static void apply_crop(lowering *context, const value *x, integer_list axes,
 {
     real_list bounds = known_reals(context, lowering_input(context, 1));
     size_t count = bounds.count / 2;
-    require_one_per_axis(context, x, axes, count, "pairs of bounds");
+    expect_one_per_axis(context, x, axes, count, "pairs of bounds");
     for (size_t index = 0; index < count; index++) {
         resize_axis *result = &request->axes[listed_axis(context, x, axes, index)];
         result->crop_start = (float)bounds.items[index];
@@ -125,7 +118,7 @@ static void lower_resize(lowering *context)
     request.outside_crop = attribute_real(context, "extrapolation_value", 0);
 
     integer_list axes = attribute_integers(context, "axes");
-    integer_list sizes = onnx_integers(context, "sizes", 3);
+    integer_list sizes = input_integers(context, 3);
     if (sizes.count > 0) {
         apply_sizes(context, x, axes, sizes, &request);
     } else {
@@ -151,8 +144,7 @@ static void lower_grid_sample(lowering *context)
 
 static void lower_affine_grid(lowering *context)
 {
-    tenon_shape shape =
-        lowering_shape(context, known_integers(context, lowering_input(context, 1)));
+    tenon_shape shape = input_shape(context, 1);
     lowering_result(context, compose_affine_grid(context->graph, lowering_input(context, 0), shape,
                                                  attribute_flag(context, "align_corners", false)));
 }
@@ -196,9 +188,9 @@ static void lower_suppression(lowering *context)
     if (attribute_flag(context, "center_point_box", false)) {
         boxes = compose_box_corners(context->graph, boxes);
     }
-    int64_t limit = onnx_integer(context, "max_output_boxes_per_class", 2, 0);
-    float overlap_threshold = (float)onnx_real(context, "iou_threshold", 3, 0);
-    float score_threshold = (float)onnx_real(context, "score_threshold", 4, -INFINITY);
+    int64_t limit = input_integer(context, 2, 0);
+    float overlap_threshold = (float)input_real(context, 3, 0);
+    float score_threshold = (float)input_real(context, 4, -INFINITY);
     lowering_result(context, compose_suppression(context, boxes, lowering_input(context, 1), limit,
                                                  overlap_threshold, score_threshold));
 }

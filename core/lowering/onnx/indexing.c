@@ -83,8 +83,7 @@ static void lower_one_hot(lowering *context)
     size_t axis =
         lowering_axis(context, attribute_integer(context, "axis", -1), indices->shape.rank + 1);
 
-    indices = emit_select(target, emit_binary_scalar(target, TENON_BINARY_LESS, indices, 0),
-                          compose_shift(target, indices, (double)depth), indices);
+    indices = compose_wrap_indices(target, indices, depth);
     value *off = compose_pick(target, off_and_on, 0, 0);
     value *on = compose_pick(target, off_and_on, 0, 1);
     lowering_result(context,

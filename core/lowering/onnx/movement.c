@@ -48,7 +48,7 @@ static void lower_transpose(lowering *context)
 
 static void lower_concat(lowering *context)
 {
-    value **parts = onnx_inputs(context, 0);
+    value **parts = lowering_inputs(context, 0);
     lowering_result(context, emit_concat(context->graph, parts, context->node->input_count,
                                          attribute_axis(context, parts[0], 1)));
 }
@@ -82,7 +82,7 @@ static void lower_slice(lowering *context)
     integer_list starts = onnx_integers(context, "starts", 1);
     integer_list ends = onnx_integers(context, "ends", 2);
     integer_list axes = onnx_integers(context, "axes", 3);
-    integer_list steps = onnx_integers(context, "steps", 4);
+    integer_list steps = input_integers(context, 4);
     REQUIRE(context->graph,
             starts.count <= x->shape.rank && ends.count == starts.count &&
                 (steps.count == 0 || steps.count == starts.count),
@@ -100,8 +100,7 @@ static void lower_slice(lowering *context)
 
 static void lower_expand(lowering *context)
 {
-    tenon_shape shape =
-        lowering_shape(context, known_integers(context, lowering_input(context, 1)));
+    tenon_shape shape = input_shape(context, 1);
     lowering_result(context, compose_broadcast(context->graph, lowering_input(context, 0), shape));
 }
 
@@ -164,16 +163,18 @@ static bool has_blocks_first(lowering *context)
 
 static void lower_depth_to_space(lowering *context)
 {
-    lowering_result(context, compose_depth_to_space(context->graph, lowering_input(context, 0),
-                                                    onnx_required_integer(context, "blocksize"),
-                                                    has_blocks_first(context)));
+    lowering_result(context,
+                    compose_depth_to_space(context->graph, lowering_input(context, 0),
+                                           attribute_required_integer(context, "blocksize"),
+                                           has_blocks_first(context)));
 }
 
 static void lower_space_to_depth(lowering *context)
 {
-    lowering_result(context, compose_space_to_depth(context->graph, lowering_input(context, 0),
-                                                    onnx_required_integer(context, "blocksize"),
-                                                    has_blocks_first(context)));
+    lowering_result(context,
+                    compose_space_to_depth(context->graph, lowering_input(context, 0),
+                                           attribute_required_integer(context, "blocksize"),
+                                           has_blocks_first(context)));
 }
 
 static void lower_trilu(lowering *context)

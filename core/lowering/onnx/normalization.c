@@ -2,6 +2,8 @@
 #include "core/lowering/onnx/operands.h"
 #include "core/lowering/statistics.h"
 
+#define FIRST_OPSET_WITH_VARIANCE_AXES 9
+
 static float epsilon(lowering *context)
 {
     return attribute_real(context, "epsilon", 1e-5F);
@@ -67,7 +69,7 @@ static void lower_group_norm(lowering *context)
 {
     value *x = lowering_input(context, 0);
     expect_rank(context->graph, x, 2, TENON_MAX_RANK, "the input");
-    int64_t groups = onnx_required_integer(context, "num_groups");
+    int64_t groups = attribute_required_integer(context, "num_groups");
     value *scale = group_parameter(context, 1, x->shape.dimensions[1], groups);
     value *bias = group_parameter(context, 2, x->shape.dimensions[1], groups);
     lowering_result(context,
@@ -117,7 +119,7 @@ static void lower_mean_variance_norm(lowering *context)
     value *x = lowering_input(context, 0);
     integer_list axes = attribute_integers(context, "axes");
     axes = axes.count > 0 ? axes : (integer_list){3, (int64_t[]){0, 2, 3}};
-    if (context->node->version < 9) {
+    if (context->node->version < FIRST_OPSET_WITH_VARIANCE_AXES) {
         graph_raise(target, TENON_UNSUPPORTED, "its form before opset 9 is not supported");
     }
     value *wide = compose_widen(target, x);
@@ -130,11 +132,12 @@ static void lower_mean_variance_norm(lowering *context)
 
 static void lower_local_response_norm(lowering *context)
 {
-    lowering_result(context, compose_local_response_norm(context->graph, lowering_input(context, 0),
-                                                         onnx_required_integer(context, "size"),
-                                                         attribute_real(context, "alpha", 1e-4F),
-                                                         attribute_real(context, "beta", 0.75F),
-                                                         attribute_real(context, "bias", 1)));
+    lowering_result(context,
+                    compose_local_response_norm(context->graph, lowering_input(context, 0),
+                                                attribute_required_integer(context, "size"),
+                                                attribute_real(context, "alpha", 1e-4F),
+                                                attribute_real(context, "beta", 0.75F),
+                                                attribute_real(context, "bias", 1)));
 }
 
 const onnx_operator onnx_normalization_operators[] = {

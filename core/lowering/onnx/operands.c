@@ -7,27 +7,12 @@ int onnx_variant(const lowering *context)
     return *(const int *)context->node->variant;
 }
 
-value **onnx_inputs(lowering *context, size_t first)
-{
-    size_t end = context->node->input_count;
-    REQUIRE(context->graph, end > first, "it needs more than %zu inputs", end);
-    value **inputs = graph_allocate(context->graph, end - first, sizeof(value *));
-    for (size_t index = first; index < end; index++) {
-        inputs[index - first] = lowering_input(context, index);
-    }
-    return inputs;
-}
-
-int64_t onnx_required_integer(lowering *context, const char *name)
-{
-    return attribute_integer(context, attribute_required(context, name), 0);
-}
-
 tenon_element_type onnx_type(lowering *context, const char *name, tenon_element_type fallback)
 {
     tenon_element_type type = fallback;
     if (fallback == 0 || attribute_integer(context, name, 0) != 0) {
-        graph_check(context->graph, onnx_element_type(onnx_required_integer(context, name), &type));
+        graph_check(context->graph,
+                    onnx_element_type(attribute_required_integer(context, name), &type));
     }
     return type;
 }

@@ -11,12 +11,6 @@
 /* From the operator's row in its table. */
 int onnx_variant(const lowering *context);
 
-/* Every input from `first` on. None may be absent. */
-value **onnx_inputs(lowering *context, size_t first);
-
-/* An attribute that has no default. */
-int64_t onnx_required_integer(lowering *context, const char *name);
-
 /* An attribute that names an element type. With a `fallback` of 0 it is required. */
 tenon_element_type onnx_type(lowering *context, const char *name, tenon_element_type fallback);
 

@@ -41,8 +41,9 @@ static void lower_gemm(lowering *context)
 static void lower_einsum(lowering *context)
 {
     attribute_required(context, "equation");
-    lowering_result(context, compose_einsum(context->graph, attribute_text(context, "equation", ""),
-                                            onnx_inputs(context, 0), context->node->input_count));
+    lowering_result(context,
+                    compose_einsum(context->graph, attribute_text(context, "equation", ""),
+                                   lowering_inputs(context, 0), context->node->input_count));
 }
 
 static void lower_determinant(lowering *context)

@@ -84,18 +84,15 @@ static void lower_top_k(lowering *context)
     size_t axis = attribute_axis(context, x, -1);
     int64_t count = onnx_integer(context, "k", 1, -1);
     bool smallest = !attribute_flag(context, "largest", true);
-    value *outputs[MAX_NODE_OUTPUTS];
-    emit_outputs(context->graph, OPERATION(TOP_K, .top_k = {axis, count, smallest}), &x, 1,
-                 outputs);
-    lowering_set_output(context, 0, outputs[0]);
-    lowering_set_output(context, 1, outputs[1]);
+    ranking best = compose_top_k(context->graph, x, axis, count, smallest);
+    lowering_result(context, best.values);
+    lowering_set_output(context, 1, best.positions);
 }
 
 static void lower_cumulative(lowering *context)
 {
     value *x = lowering_input(context, 0);
-    size_t axis =
-        lowering_axis(context, known_integer(context, lowering_input(context, 1)), x->shape.rank);
+    size_t axis = input_axis(context, 1, x);
     lowering_result(context, compose_cumulative(context->graph, x,
                                                 (tenon_binary_function)onnx_variant(context), axis,
                                                 attribute_flag(context, "exclusive", false),

@@ -66,7 +66,7 @@ static member_list read_sequence(lowering *context)
 /* One of `places`, given by an input that counts from the end when negative, or else the last. */
 static size_t read_position(lowering *context, size_t input, size_t count, size_t places)
 {
-    int64_t given = onnx_integer(context, "position", input, (int64_t)places - 1);
+    int64_t given = input_integer(context, input, (int64_t)places - 1);
     int64_t position = given < 0 ? given + (int64_t)count : given;
     REQUIRE(context->graph, position >= 0 && position < (int64_t)places,
             "position %lld is outside a sequence of %zu", (long long)given, count);
@@ -80,7 +80,7 @@ static void lower_empty(lowering *context)
 
 static void lower_construct(lowering *context)
 {
-    give_sequence(context, (member_list){context->node->input_count, onnx_inputs(context, 0)});
+    give_sequence(context, (member_list){context->node->input_count, lowering_inputs(context, 0)});
 }
 
 static void lower_length(lowering *context)
@@ -169,7 +169,7 @@ static void lower_concat(lowering *context)
     member_list members = read_sequence(context);
     REQUIRE(target, members.count > 0, "the sequence is empty");
     bool stacks = attribute_flag(context, "new_axis", false);
-    size_t axis = lowering_axis(context, onnx_required_integer(context, "axis"),
+    size_t axis = lowering_axis(context, attribute_required_integer(context, "axis"),
                                 members.items[0]->shape.rank + stacks);
     lowering_result(context, (stacks ? compose_stack : emit_concat)(target, members.items,
                                                                     members.count, axis));

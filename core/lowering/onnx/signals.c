@@ -20,7 +20,7 @@ static void lower_dft(lowering *context)
     if (request.is_inverse && request.is_one_sided) {
         request.length = 2 * (request.length - 1);
     }
-    request.length = onnx_integer(context, "dft_length", 1, request.length);
+    request.length = input_integer(context, 1, request.length);
     lowering_result(context, compose_fourier(context->graph, x, axis, request));
 }
 
@@ -32,7 +32,7 @@ static void lower_stft(lowering *context)
     value *window = lowering_optional_input(context, 2);
     int64_t fallback =
         window != NULL ? tenon_shape_elements(&window->shape) : x->shape.dimensions[1];
-    fourier_request request = {onnx_integer(context, "frame_length", 3, fallback), false,
+    fourier_request request = {input_integer(context, 3, fallback), false,
                                attribute_flag(context, "onesided", true)};
     value *frames = compose_frames(target, x, request.length,
                                    known_integer(context, lowering_input(context, 1)));

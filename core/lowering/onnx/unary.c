@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#define FIRST_OPSET_WITH_BOOL_DROPOUT_MASK 10
+
 static void lower_identity(lowering *context)
 {
     lowering_result(context, lowering_input(context, 0));
@@ -195,13 +197,13 @@ static void lower_dropout(lowering *context)
 {
     graph *target = context->graph;
     value *x = lowering_input(context, 0);
-    if (onnx_integer(context, "training_mode", 2, 0) != 0 &&
-        onnx_real(context, "ratio", 1, 0.5) != 0) {
+    if (input_integer(context, 2, 0) != 0 && onnx_real(context, "ratio", 1, 0.5) != 0) {
         graph_raise(target, TENON_UNSUPPORTED,
                     "in training mode it draws random numbers; export the model for inference");
     }
     lowering_result(context, x);
-    tenon_element_type mask_type = context->node->version < 10 ? x->type : TENON_BOOL;
+    tenon_element_type mask_type =
+        context->node->version < FIRST_OPSET_WITH_BOOL_DROPOUT_MASK ? x->type : TENON_BOOL;
     lowering_set_output(context, 1, compose_fill(target, mask_type, x->shape, 1));
 }
 

@@ -55,16 +55,11 @@ static value *maximum_indices(lowering *context, value *x, value *maxima,
                               const window_request *request)
 {
     graph *target = context->graph;
-    size_t rank = x->shape.rank;
     value *positions = compose_maximum_positions(target, x, maxima, request);
     if (attribute_flag(context, "storage_order", false)) {
         positions = to_column_major(context, positions, &x->shape);
     }
-    value *planes = emit_positions(target, tenon_shape_product(&x->shape, 0, 2));
-    planes = emit_reshape(target, planes, SHAPE(x->shape.dimensions[0], x->shape.dimensions[1]));
-    value *starts = compose_scale(target, compose_unsqueeze(target, planes, AXIS_RANGE(2, rank)),
-                                  (double)tenon_shape_product(&x->shape, 2, rank));
-    return compose_add(target, positions, starts);
+    return compose_add(target, positions, compose_channel_starts(target, &x->shape));
 }
 
 static void lower_max_pool(lowering *context)
@@ -140,7 +135,7 @@ static void lower_max_unpool(lowering *context)
     value *indices = compose_flatten(target, lowering_input(context, 1));
     window_request request = onnx_window(context);
     tenon_shape shape = shape_before_windows(target, &x->shape, &request);
-    integer_list given = onnx_integers(context, "output_shape", 2);
+    integer_list given = input_integers(context, 2);
     tenon_shape wanted = given.count > 0 ? lowering_shape(context, given) : shape;
     REQUIRE(target, wanted.rank == shape.rank, "an output shape of %s does not suit %s",
             shape_text(&wanted).text, shape_text(&shape).text);
@@ -163,8 +158,7 @@ static void lower_columns_to_image(lowering *context)
 {
     window_request request = onnx_window(context);
     request.sizes = known_integers(context, lowering_input(context, 2));
-    tenon_shape image =
-        lowering_shape(context, known_integers(context, lowering_input(context, 1)));
+    tenon_shape image = input_shape(context, 1);
     lowering_result(context,
                     compose_fold(context->graph, lowering_input(context, 0), image, &request));
 }
