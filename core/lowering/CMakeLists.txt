@@ -8,6 +8,7 @@ target_sources(tenon_internal PRIVATE
     flow.c
     fourier.c
     indexing.c
+    limits.c
     lowering.c
     movement.c
     operands.c

@@ -1,8 +1,5 @@
 #include "core/lowering/arithmetic.h"
 
-#define MAX_UNROLLED_STEPS 65536
-#define MAX_UNROLLED_BYTES (UINT64_C(1) << 30)
-
 value *compose_add(graph *target, value *a, value *b)
 {
     return emit_binary(target, TENON_BINARY_ADD, a, b);
@@ -90,26 +87,4 @@ value *compose_fill(graph *target, tenon_element_type type, tenon_shape shape, d
 {
     value *one = emit_raise_rank(target, emit_scalar(target, type, number), shape.rank);
     return emit_expand(target, one, shape);
-}
-
-int64_t checked_product(graph *target, int64_t a, int64_t b)
-{
-    int64_t product = 0;
-    REQUIRE(target,
-            a >= 0 && b >= 0 && !__builtin_mul_overflow(a, b, &product) &&
-                product <= MAX_TENSOR_BYTES,
-            "%lld times %lld is no size that a tensor can have", (long long)a, (long long)b);
-    return product;
-}
-
-void check_unrolling(graph *target, int64_t steps)
-{
-    if (steps > MAX_UNROLLED_STEPS) {
-        graph_raise(target, TENON_UNSUPPORTED, "%lld steps are over the limit of %d",
-                    (long long)steps, MAX_UNROLLED_STEPS);
-    }
-    if (target->memory.total_bytes > MAX_UNROLLED_BYTES) {
-        graph_raise(target, TENON_UNSUPPORTED, "with its %lld steps, the graph passes %s",
-                    (long long)steps, bytes_text(MAX_UNROLLED_BYTES).text);
-    }
 }

@@ -37,10 +37,4 @@ value *compose_widen(graph *target, value *x);
 /* A constant of one number. It takes no memory until it is read. */
 value *compose_fill(graph *target, tenon_element_type type, tenon_shape shape, double number);
 
-/* The product of two sizes, which raises where no tensor could be that large. */
-int64_t checked_product(graph *target, int64_t a, int64_t b);
-
-/* Raises once a graph has outgrown the limit. Whatever unrolls a loop calls it at each step. */
-void check_unrolling(graph *target, int64_t steps);
-
 #endif

@@ -2,6 +2,7 @@
 
 #include "core/graph/constant.h"
 #include "core/lowering/arithmetic.h"
+#include "core/lowering/limits.h"
 #include "core/lowering/movement.h"
 #include "kernels/reference/reference.h"
 
@@ -55,7 +56,7 @@ static value *make_table(graph *target, const table_form *form, tenon_element_ty
     int64_t rows = form->inputs * form->input_parts;
     int64_t columns = form->outputs * form->output_parts;
     value *table = graph_new_value(target, type, SHAPE(rows, columns));
-    void *data = graph_allocate(target, table->bytes, 1);
+    void *data = allocate_table(target, table);
     double *row = graph_allocate(target, (size_t)columns, sizeof *row);
     for (int64_t index = 0; index < rows; index++) {
         fill_row(form, (const double(*)[2])circle, index / form->input_parts,
@@ -98,6 +99,10 @@ value *compose_fourier(graph *target, value *x, size_t axis, fourier_request req
     tenon_shape shape = signals->shape;
     shape.dimensions[last] = form.outputs;
     shape.dimensions[last + 1] = form.output_parts;
+    check_tensor(target, signals->type, &shape);
+    if (signals->bytes == 0) {
+        return compose_move_axis(target, compose_fill(target, x->type, shape, 0), last, axis);
+    }
 
     value *rows =
         emit_reshape(target, signals,

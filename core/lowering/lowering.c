@@ -90,10 +90,21 @@ value **lowering_inline(lowering *context, const source_graph *body, value *cons
     return results;
 }
 
+static size_t list_length(lowering *context, const value *source)
+{
+    int64_t length = tenon_shape_elements(&source->shape);
+    if (length > MAX_LIST_LENGTH) {
+        graph_raise(context->graph, TENON_UNSUPPORTED,
+                    "'%s' lists %" PRId64 " numbers, over the limit of %d", source->name, length,
+                    MAX_LIST_LENGTH);
+    }
+    return (size_t)length;
+}
+
 integer_list known_integers(lowering *context, const value *source)
 {
+    size_t count = list_length(context, source);
     const void *data = graph_data(context->graph, source);
-    size_t count = (size_t)tenon_shape_elements(&source->shape);
     int64_t *items = graph_allocate(context->graph, count, sizeof *items);
     for (size_t index = 0; index < count; index++) {
         items[index] = reference_load_integer(source->type, data, (int64_t)index);
@@ -103,8 +114,8 @@ integer_list known_integers(lowering *context, const value *source)
 
 real_list known_reals(lowering *context, const value *source)
 {
+    size_t count = list_length(context, source);
     const void *data = graph_data(context->graph, source);
-    size_t count = (size_t)tenon_shape_elements(&source->shape);
     double *items = graph_allocate(context->graph, count, sizeof *items);
     for (size_t index = 0; index < count; index++) {
         items[index] = reference_load_real(source->type, data, (int64_t)index);

@@ -40,6 +40,8 @@ tenon_status lowering_try_node(const lowering *outer, const source_node *node);
 
 /* ---- Numbers that must be known while lowering: see graph_data ---- */
 
+#define MAX_LIST_LENGTH 65536
+
 typedef struct integer_list {
     size_t count;
     const int64_t *items;

@@ -1,6 +1,7 @@
 #include "core/lowering/movement.h"
 
 #include "core/lowering/arithmetic.h"
+#include "core/lowering/limits.h"
 
 uint32_t lowering_axes(lowering *context, integer_list axes, size_t rank)
 {
@@ -58,6 +59,9 @@ value *compose_reshape(graph *target, value *x, tenon_shape shape, bool zero_cop
         if (*dimension == -1 && open == NULL) {
             open = dimension;
         } else {
+            REQUIRE(target, *dimension >= 0,
+                    "the shape %s may have no negative dimension but one -1",
+                    shape_text(&shape).text);
             known = checked_product(target, known, *dimension);
         }
     }

@@ -186,6 +186,16 @@ static bool are_usable(const float *numbers, int64_t count, bool takes_zero)
     return are_good;
 }
 
+static bool names_an_axis_twice(const char *layout)
+{
+    for (; *layout != '\0'; layout++) {
+        if (*layout != '?' && has_axis(layout + 1, *layout)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* What is wrong with steps, which may come from a file, or NULL. */
 static const char *find_fault(const source_model *base, const preprocessing *steps)
 {
@@ -195,6 +205,9 @@ static const char *find_fault(const source_model *base, const preprocessing *ste
         steps->type > TENON_BOOL || (uint64_t)steps->resize > TENON_RESIZE_SMOOTH ||
         steps->layout[TENON_MAX_RANK] != '\0' || layout[TENON_MAX_RANK] != '\0') {
         return "its type or filter is unknown";
+    }
+    if (names_an_axis_twice(layout)) {
+        return "a layout must be different letters, or ?";
     }
     if (!find_order(steps->layout, layout, order)) {
         return "your layout must have the letters of the model's, which model_layout gives";

@@ -3,6 +3,7 @@
 
 #include "core/base/bounds.h"
 #include "core/lowering/arithmetic.h"
+#include "core/lowering/limits.h"
 #include "core/lowering/movement.h"
 
 #include <strings.h>

@@ -1,14 +1,16 @@
 /* Coordinates are worked out in f32, as the frameworks do: the nearest element depends on it. */
 #include "core/lowering/resize.h"
 
+#include "core/graph/constant.h"
 #include "core/lowering/arithmetic.h"
+#include "core/lowering/limits.h"
 #include "core/lowering/movement.h"
 
 #include <math.h>
 
 /* Of one axis: its size times the taps of its filter. The tables are made before any limit on
  * memory applies, so this keeps them to 64 MiB. */
-#define MAX_TABLE_ENTRIES (INT64_C(1) << 23)
+#define MAX_TABLE_ENTRIES (1 << 23)
 
 /* The request as it applies to one axis. */
 typedef struct axis_filter {
@@ -128,38 +130,66 @@ static bool changes(const axis_filter *filter)
            axis->crop_end != 1;
 }
 
+static bool picks_one(const axis_filter *filter)
+{
+    return filter->request->filter == RESIZE_NEAREST || !changes(filter);
+}
+
+/* Raises if the axis's tables would be over the limit. */
+static int64_t count_taps(graph *target, const axis_filter *filter)
+{
+    double radius = (filter->request->filter == RESIZE_CUBIC ? 2 : 1) / narrowing(filter);
+    double taps = picks_one(filter) ? 1 : 2 * ceil(radius);
+    if (filter->input > INT32_MAX) {
+        graph_raise(target, TENON_UNSUPPORTED,
+                    "an axis of %lld is over the limit of %d for resizing",
+                    (long long)filter->input, INT32_MAX);
+    }
+    if (taps * (double)filter->axis.size > MAX_TABLE_ENTRIES) {
+        graph_raise(target, TENON_UNSUPPORTED,
+                    "resizing %lld to %lld takes more taps than the limit of %d",
+                    (long long)filter->input, (long long)filter->axis.size, MAX_TABLE_ENTRIES);
+    }
+    return (int64_t)taps;
+}
+
 static tap_tables make_tables(graph *target, const axis_filter *filter)
 {
-    bool moves = changes(filter);
-    bool picks = filter->request->filter == RESIZE_NEAREST || !moves;
-    double radius = (filter->request->filter == RESIZE_CUBIC ? 2 : 1) / narrowing(filter);
-    double width = picks ? 1 : 2 * ceil(radius);
     int64_t size = filter->axis.size;
-    if (width * (double)size > (double)MAX_TABLE_ENTRIES || filter->input > INT32_MAX) {
-        graph_raise(target, TENON_UNSUPPORTED, "resizing %lld to %lld is over the size limit",
-                    (long long)filter->input, (long long)size);
-    }
-
-    int64_t taps = (int64_t)width;
-    int32_t *positions = graph_allocate(target, (size_t)(size * taps), sizeof *positions);
-    float *weights = graph_allocate(target, (size_t)(size * taps), sizeof *weights);
+    int64_t taps = count_taps(target, filter);
+    tap_tables tables = {graph_new_value(target, TENON_I32, SHAPE(size, taps)),
+                         graph_new_value(target, TENON_F32, SHAPE(size, taps))};
+    int32_t *positions = allocate_table(target, tables.positions);
+    float *weights = allocate_table(target, tables.weights);
     for (int64_t row = 0; row < size; row++) {
         float x = source_coordinate(filter, row);
-        if (picks) {
-            positions[row] =
-                moves ? clamp_position(filter, round_coordinate(filter, x)) : (int32_t)row;
+        if (picks_one(filter)) {
+            positions[row] = changes(filter) ? clamp_position(filter, round_coordinate(filter, x))
+                                             : (int32_t)row;
             weights[row] = 1;
         } else {
             fill_taps(filter, x, taps, positions + row * taps, weights + row * taps);
         }
     }
-    return (tap_tables){emit_literal(target, TENON_I32, SHAPE(size, taps), positions),
-                        emit_literal(target, TENON_F32, SHAPE(size, taps), weights)};
+    constant_attach_data(target, tables.positions, positions);
+    constant_attach_data(target, tables.weights, weights);
+    return tables;
 }
 
 static axis_filter filter_for(const value *x, const resize_request *request, size_t axis)
 {
     return (axis_filter){request, request->axes[axis], x->shape.dimensions[axis]};
+}
+
+/* So that no table is made for a request that a later axis refuses. */
+static void check_all_tables(graph *target, const value *x, const resize_request *request)
+{
+    for (size_t axis = 0; axis < x->shape.rank; axis++) {
+        axis_filter filter = filter_for(x, request, axis);
+        if (changes(&filter)) {
+            count_taps(target, &filter);
+        }
+    }
 }
 
 /* The canonical operator, on the last two axes. */
@@ -214,14 +244,14 @@ value *compose_resize(graph *target, value *x, const resize_request *request)
 {
     size_t rank = x->shape.rank;
     tenon_shape shape = {rank};
-    bool is_empty = false;
     for (size_t axis = 0; axis < rank; axis++) {
         shape.dimensions[axis] = request->axes[axis].size;
-        is_empty = is_empty || shape.dimensions[axis] == 0;
     }
-    if (is_empty) {
+    check_tensor(target, x->type, &shape);
+    if (tenon_shape_elements(&shape) == 0) {
         return compose_fill(target, x->type, shape, 0);
     }
+    check_all_tables(target, x, request);
 
     bool blends_integers = !tenon_element(x->type)->is_float && request->filter != RESIZE_NEAREST;
     value *result = blends_integers ? compose_widen(target, x) : x;

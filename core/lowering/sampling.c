@@ -3,6 +3,7 @@
 #include "core/lowering/sampling.h"
 
 #include "core/lowering/arithmetic.h"
+#include "core/lowering/limits.h"
 #include "core/lowering/movement.h"
 #include "core/lowering/ranges.h"
 

@@ -2,6 +2,7 @@
 
 #include "core/lowering/arithmetic.h"
 #include "core/lowering/indexing.h"
+#include "core/lowering/limits.h"
 #include "core/lowering/movement.h"
 
 #include <string.h>
@@ -302,7 +303,8 @@ value *compose_fold(graph *target, value *columns, tenon_shape image, const wind
     expect_rank(target, columns, 3, 3, "the input");
     tenon_shape shape = SHAPE(columns->shape.dimensions[0], 1);
     append_dimensions(target, &shape, &image, 0, image.rank);
-    int64_t area = tenon_shape_elements(&compose_fill(target, TENON_I64, image, 0)->shape);
+    check_tensor(target, TENON_I64, &image);
+    int64_t area = tenon_shape_elements(&image);
     value *places = unfold_positions(target, &shape, request);
 
     const int64_t *size = places->shape.dimensions;

@@ -1,6 +1,7 @@
 /* Non-maximum suppression, and the layers of YOLO. */
 #include "core/lowering/indexing.h"
 #include "core/lowering/ir/operands.h"
+#include "core/lowering/limits.h"
 #include "core/lowering/statistics.h"
 
 /* The first operator sets defined spare rows of -1, which OpenVINO no longer gives. */
@@ -82,8 +83,9 @@ static void lower_reorganization(lowering *context)
     REQUIRE(target, stride > 0 && area > 0 && size[1] % area == 0,
             "%s has no whole blocks of %lld by %lld", shape_text(&x->shape).text, (long long)stride,
             (long long)stride);
-    value *wide =
-        emit_reshape(target, x, SHAPE(size[0], size[1] / area, size[2] * stride, size[3] * stride));
+    int64_t height = checked_product(target, size[2], stride);
+    int64_t width = checked_product(target, size[3], stride);
+    value *wide = emit_reshape(target, x, SHAPE(size[0], size[1] / area, height, width));
     lowering_result(context,
                     emit_reshape(target, compose_space_to_depth(target, wide, stride, true),
                                  SHAPE(size[0], checked_product(target, size[1], area),

@@ -4,6 +4,7 @@
  * Every shape is static. Candidates are dropped by masks, and moved together once, at the end. */
 #include "core/lowering/indexing.h"
 #include "core/lowering/ir/operands.h"
+#include "core/lowering/limits.h"
 
 #include <math.h>
 

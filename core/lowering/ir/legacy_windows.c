@@ -1,6 +1,7 @@
 /* Legacy convolutions, pools and resizing. */
 #include "core/lowering/ir/legacy.h"
 #include "core/lowering/ir/windows.h"
+#include "core/lowering/limits.h"
 #include "core/lowering/resize.h"
 
 /* The earliest versions have an attribute for each axis of a picture. */

@@ -1,7 +1,9 @@
 /* The anchor boxes of an SSD. Each cell of a feature map has the same boxes around its center.
  *
  * The result is [2, cells * boxes * 4]: corners as fractions of the picture, then variances. */
+#include "core/graph/constant.h"
 #include "core/lowering/ir/operands.h"
+#include "core/lowering/limits.h"
 
 #include <math.h>
 
@@ -88,10 +90,15 @@ static void finish_plan(const prior_plan *plan)
         graph_raise(target, TENON_UNSUPPORTED, "it makes over %lld boxes", (long long)MAX_BOXES);
     }
     REQUIRE(target, plan->count > 0, "it makes no boxes");
+    real_list variances = attribute_reals(context, "variance");
+    REQUIRE(target, variances.count <= 1 || variances.count == 4, "it needs 1 or 4 variances");
+    bool clips = attribute_flag(context, "clip", false);
+
     int64_t columns = (int64_t)plan->cells.width;
     int64_t cells = (int64_t)plan->cells.height * columns;
     size_t numbers = (size_t)cells * plan->count * 4;
-    float *data = graph_allocate(target, 2 * numbers, sizeof *data);
+    value *priors = graph_new_value(target, TENON_F32, SHAPE(2, (int64_t)numbers));
+    float *data = allocate_table(target, priors);
     float *corners = data;
     for (int64_t cell = 0; cell < cells; cell++) {
         for (size_t index = 0; index < plan->count; index++, corners += 4) {
@@ -99,15 +106,12 @@ static void finish_plan(const prior_plan *plan)
         }
     }
 
-    real_list variances = attribute_reals(context, "variance");
-    REQUIRE(target, variances.count <= 1 || variances.count == 4, "it needs 1 or 4 variances");
-    bool clips = attribute_flag(context, "clip", false);
     for (size_t index = 0; index < numbers; index++) {
         data[index] = clips ? fminf(fmaxf(data[index], 0), 1) : data[index];
         data[numbers + index] =
             variances.count > 0 ? (float)variances.items[index % variances.count] : 0.1F;
     }
-    value *priors = emit_literal(target, TENON_F32, SHAPE(2, (int64_t)numbers), data);
+    constant_attach_data(target, priors, data);
     lowering_result(context, ir_is_legacy(context) ? emit_unsqueeze(target, priors, 0) : priors);
 }
 

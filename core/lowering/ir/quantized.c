@@ -10,9 +10,6 @@
 /* How far from a level, in steps, the rounding of f32 bounds may leave zero. */
 #define ZERO_TOLERANCE 1e-4
 
-/* More bounds than this are not per channel. */
-#define MAX_CHANNELS 65536
-
 typedef struct range {
     value *low;
     value *high;
@@ -30,7 +27,7 @@ static bool is_known(graph *target, range bounds)
 {
     tenon_shape shape = broadcast_shapes(target, &bounds.low->shape, &bounds.high->shape);
     return bounds.low->constant != NULL && bounds.high->constant != NULL &&
-           tenon_shape_elements(&shape) <= MAX_CHANNELS;
+           tenon_shape_elements(&shape) <= MAX_LIST_LENGTH;
 }
 
 /* False if the range is no such grid. */

@@ -2,6 +2,7 @@
 #include "core/lowering/ir/windows.h"
 
 #include "core/lowering/ir/operands.h"
+#include "core/lowering/limits.h"
 
 #include <float.h>
 
@@ -57,7 +58,7 @@ static void lower_conv_transpose(lowering *context)
     value *result = compose_conv_transpose(target, x, weights, NULL, groups, request);
     for (size_t index = 0; index < sizes.count; index++) {
         int64_t missing =
-            checked_product(target, sizes.items[index], 1) - result->shape.dimensions[2 + index];
+            checked_size(target, sizes.items[index]) - result->shape.dimensions[2 + index];
         result = compose_pad_axis(target, result, 2 + index, 0, missing, 0);
     }
     lowering_result(context, result);

@@ -1,5 +1,6 @@
 /* The building blocks of language models. */
 #include "core/lowering/attention.h"
+#include "core/lowering/limits.h"
 #include "core/lowering/onnx/operands.h"
 #include "core/lowering/statistics.h"
 

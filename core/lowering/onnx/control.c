@@ -1,5 +1,6 @@
 /* Operators that hold graphs. */
 #include "core/lowering/control.h"
+#include "core/lowering/limits.h"
 #include "core/lowering/onnx/operands.h"
 
 /* The one before it has a batch axis on every operand, and lengths as its first input. */

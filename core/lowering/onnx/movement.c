@@ -1,4 +1,5 @@
 /* Operators that rearrange elements in ways that are known beforehand. */
+#include "core/lowering/limits.h"
 #include "core/lowering/onnx/operands.h"
 #include "core/lowering/ranges.h"
 
@@ -150,7 +151,7 @@ static void lower_center_crop_pad(lowering *context)
     for (size_t index = 0; index < sizes.count && index <= x->shape.rank; index++) {
         size_t axis = listed_axis(context, x, axes, index);
         int64_t growth =
-            checked_product(context->graph, sizes.items[index], 1) - x->shape.dimensions[axis];
+            checked_size(context->graph, sizes.items[index]) - x->shape.dimensions[axis];
         x = compose_pad_axis(context->graph, x, axis, growth / 2, growth - growth / 2, 0);
     }
     lowering_result(context, x);

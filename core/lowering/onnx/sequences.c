@@ -5,6 +5,7 @@
  * operators here use them directly, and the stack is dropped if nothing else reads it.
  *
  * Members of different shapes have no stack. They last only as long as the note, within a stage. */
+#include "core/lowering/limits.h"
 #include "core/lowering/onnx/operands.h"
 
 #include <string.h>

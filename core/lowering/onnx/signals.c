@@ -1,5 +1,7 @@
 /* The front ends of speech models. */
+#include "core/graph/constant.h"
 #include "core/lowering/fourier.h"
+#include "core/lowering/limits.h"
 #include "core/lowering/onnx/operands.h"
 #include "core/lowering/ranges.h"
 
@@ -8,7 +10,7 @@
 /* Earlier ones take the axis as an attribute, with another default. */
 #define FIRST_OPSET_WITH_DFT_AXIS_INPUT 20
 
-#define MAX_MEL_WEIGHTS (INT64_C(1) << 26)
+#define MAX_MEL_WEIGHTS (1 << 26)
 
 static void lower_dft(lowering *context)
 {
@@ -97,11 +99,14 @@ static void lower_mel_weights(lowering *context)
     int64_t bins = length / 2 + 1;
     REQUIRE(target, length > 0 && rate > 0, "its length and its sample rate must be positive");
     if (checked_product(target, bins, bands) > MAX_MEL_WEIGHTS) {
-        graph_raise(target, TENON_UNSUPPORTED, "%lld bins in %lld bands are over the size limit",
-                    (long long)bins, (long long)bands);
+        graph_raise(target, TENON_UNSUPPORTED,
+                    "%lld bins in %lld bands are over the limit of %d weights", (long long)bins,
+                    (long long)bands, MAX_MEL_WEIGHTS);
     }
 
-    float *weights = graph_allocate(target, (size_t)(bins * bands), sizeof *weights);
+    tenon_element_type type = onnx_type(context, "output_datatype", TENON_F32);
+    value *matrix = graph_new_value(target, TENON_F32, SHAPE(bins, bands));
+    float *weights = allocate_table(target, matrix);
     for (int64_t band = 0; band < bands; band++) {
         double corners[3];
         for (int corner = 0; corner < 3; corner++) {
@@ -113,9 +118,8 @@ static void lower_mel_weights(lowering *context)
             weights[bin * bands + band] = triangle(corners, (double)bin);
         }
     }
-    value *matrix = emit_literal(target, TENON_F32, SHAPE(bins, bands), weights);
-    lowering_result(context,
-                    emit_cast(target, matrix, onnx_type(context, "output_datatype", TENON_F32)));
+    constant_attach_data(target, matrix, weights);
+    lowering_result(context, emit_cast(target, matrix, type));
 }
 
 const onnx_operator onnx_signal_operators[] = {

@@ -1,5 +1,6 @@
 /* Convolutions and pools, and their inverses. */
 #include "core/lowering/indexing.h"
+#include "core/lowering/limits.h"
 #include "core/lowering/onnx/operands.h"
 #include "core/lowering/statistics.h"
 
@@ -148,7 +149,7 @@ static void lower_max_unpool(lowering *context)
         compose_scatter_elements(target, zeros, indices, compose_flatten(target, x), 0, 0);
     result = emit_reshape(target, result, shape);
     for (size_t axis = 0; axis < shape.rank; axis++) {
-        int64_t size = checked_product(target, wanted.dimensions[axis], 1);
+        int64_t size = checked_size(target, wanted.dimensions[axis]);
         result = compose_pad_axis(target, result, axis, 0, size - shape.dimensions[axis], 0);
     }
     lowering_result(context, result);

@@ -9,6 +9,7 @@ foreach(name backend numbers)
     target_link_libraries(test_onnx_${name} PRIVATE onnx_harness)
 endforeach()
 
+tenon_add_test(onnx_limits test_limits.c LIBRARIES onnx_harness tenon_internal)
 tenon_add_test(operator_page test_operator_page.c LIBRARIES onnx_harness tenon_internal)
 
 function(add_device_test name device)
