@@ -37,19 +37,19 @@ value *compose_additive_mask(graph *target, value *mask, tenon_element_type type
                : emit_cast(target, mask, type);
 }
 
-value *compose_causal_mask(graph *target, int64_t queries, int64_t keys, int64_t past)
+value *compose_causal_mask(graph *target, int64_t queries, int64_t keys, value *past)
 {
     return emit_binary(target, TENON_BINARY_LESS_OR_EQUAL,
-                       compose_diagonal_numbers(target, &SHAPE(queries, keys)),
-                       emit_integer(target, TENON_I64, past));
+                       compose_diagonal_numbers(target, &SHAPE(queries, keys)), past);
 }
 
 value *compose_attention(graph *target, value *query, value *keys, value *values, value *mask,
-                         float scale)
+                         float scale, bool zeroes_undefined)
 {
     expect_rank(target, query, 4, 4, "the query");
     keys = compose_share_heads(target, keys, query->shape.dimensions[1]);
     values = compose_share_heads(target, values, query->shape.dimensions[1]);
     mask = mask != NULL ? emit_raise_rank(target, mask, 4) : NULL;
-    return EMIT(target, OPERATION(ATTENTION, .attention = {scale}), query, keys, values, mask);
+    return EMIT(target, OPERATION(ATTENTION, .attention = {scale, zeroes_undefined}), query, keys,
+                values, mask);
 }

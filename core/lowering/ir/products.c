@@ -20,7 +20,8 @@ static value *attention_mask(lowering *context, const value *query, const value 
     value *mask = lowering_optional_input(context, 3);
     if (attribute_flag(context, "causal", false)) {
         mask = compose_causal_mask(target, query->shape.dimensions[query->shape.rank - 2],
-                                   keys->shape.dimensions[keys->shape.rank - 2], 0);
+                                   keys->shape.dimensions[keys->shape.rank - 2],
+                                   emit_integer(target, TENON_I64, 0));
     }
     bool is_absent = mask == NULL || mask->shape.rank == 0;
     return is_absent ? NULL : compose_additive_mask(target, mask, query->type);
@@ -67,7 +68,8 @@ static void lower_attention(lowering *context)
             index > 0 ? given->dimensions[given->rank - 3] : own.dimensions[own.rank - 1];
         operands[index] = as_batch_of_heads(target, operands[index], &own);
     }
-    value *result = compose_attention(target, operands[0], operands[1], operands[2], mask, scale);
+    value *result =
+        compose_attention(target, operands[0], operands[1], operands[2], mask, scale, false);
     append_dimensions(target, &batch, &result->shape, 2, 4);
     lowering_result(context, emit_reshape(target, result, batch));
 }

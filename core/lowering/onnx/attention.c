@@ -41,6 +41,9 @@ enum attention_input {
 
 #define SCORES_OUTPUT 3
 
+/* In earlier ones a mask only broadcasts. */
+#define FIRST_OPSET_WITH_SHORT_MASKS 24
+
 static value *after_past(lowering *context, size_t input, enum attention_input past_input)
 {
     value *fresh = with_heads(context, input, "kv_num_heads");
@@ -56,6 +59,25 @@ static value *narrow_mask(graph *target, value *mask, value *is_seen, tenon_elem
                         -INFINITY);
 }
 
+/* The queries follow the past, or else are the last of the keys that each row counts. */
+static value *keys_before_queries(lowering *context, int64_t queries)
+{
+    graph *target = context->graph;
+    const value *past = lowering_optional_input(context, PAST_KEYS);
+    value *counts = lowering_optional_input(context, KEY_COUNTS);
+    if (past == NULL && counts != NULL) {
+        return compose_shift(target, compose_along_axis(target, counts, 0, 4), (double)-queries);
+    }
+    return emit_integer(target, TENON_I64, past != NULL ? past->shape.dimensions[2] : 0);
+}
+
+/* A causal mask alone leaves every query the first key. */
+static bool may_hide_all_keys(lowering *context)
+{
+    return lowering_optional_input(context, ATTENTION_MASK) != NULL ||
+           lowering_optional_input(context, KEY_COUNTS) != NULL;
+}
+
 /* All that hides keys from queries as one additive mask, or NULL. */
 static value *combined_mask(lowering *context, const value *query, const value *keys)
 {
@@ -65,12 +87,14 @@ static value *combined_mask(lowering *context, const value *query, const value *
     if (mask != NULL) {
         mask = emit_raise_rank(target, compose_additive_mask(target, mask, query->type), 4);
         int64_t missing = key_count - mask->shape.dimensions[3];
-        mask = compose_pad_axis(target, mask, 3, 0, missing > 0 ? missing : 0, -INFINITY);
+        if (missing > 0 && context->node->version >= FIRST_OPSET_WITH_SHORT_MASKS) {
+            mask = compose_pad_axis(target, mask, 3, 0, missing, -INFINITY);
+        }
     }
     if (attribute_flag(context, "is_causal", false)) {
-        const value *past = lowering_optional_input(context, PAST_KEYS);
-        value *is_seen = compose_causal_mask(target, query->shape.dimensions[2], key_count,
-                                             past != NULL ? past->shape.dimensions[2] : 0);
+        int64_t queries = query->shape.dimensions[2];
+        value *is_seen =
+            compose_causal_mask(target, queries, key_count, keys_before_queries(context, queries));
         mask = narrow_mask(target, mask, is_seen, query->type);
     }
     value *counts = lowering_optional_input(context, KEY_COUNTS);
@@ -99,6 +123,10 @@ static value *spell_out_weights(lowering *context, value *query, value *keys, va
     }
     stages[2] = compose_bias(target, stages[1], mask != NULL ? compose_widen(target, mask) : NULL);
     stages[3] = compose_softmax(target, stages[2], 3, false);
+    if (may_hide_all_keys(context)) {
+        value *is_defined = emit_binary(target, TENON_BINARY_EQUAL, stages[3], stages[3]);
+        stages[3] = compose_mask(target, is_defined, stages[3], 0);
+    }
 
     int64_t shown = attribute_integer(context, "qk_matmul_output_mode", 0);
     REQUIRE(target, shown >= 0 && shown < 4, "its qk_matmul_output_mode cannot be %lld",
@@ -118,7 +146,8 @@ static void lower_attention(lowering *context)
     if (attribute_real(context, "softcap", 0) <= 0 &&
         !lowering_wants_output(context, SCORES_OUTPUT)) {
         values = emit_cast(target, values, query->type);
-        finish_heads(context, compose_attention(target, query, keys, values, mask, scale));
+        finish_heads(context, compose_attention(target, query, keys, values, mask, scale,
+                                                may_hide_all_keys(context)));
         return;
     }
     value *weights = spell_out_weights(context, query, keys, mask, scale);

@@ -3,6 +3,8 @@
 #include "core/lowering/onnx/operands.h"
 #include "core/lowering/unique.h"
 
+#define FIRST_OPSET_WITH_NEGATIVE_ONE_HOT 11
+
 static void lower_gather(lowering *context)
 {
     value *x = lowering_input(context, 0);
@@ -83,7 +85,9 @@ static void lower_one_hot(lowering *context)
     size_t axis =
         lowering_axis(context, attribute_integer(context, "axis", -1), indices->shape.rank + 1);
 
-    indices = compose_wrap_indices(target, indices, depth);
+    if (context->node->version >= FIRST_OPSET_WITH_NEGATIVE_ONE_HOT) {
+        indices = compose_wrap_indices(target, indices, depth);
+    }
     value *off = compose_pick(target, off_and_on, 0, 0);
     value *on = compose_pick(target, off_and_on, 0, 1);
     lowering_result(context,

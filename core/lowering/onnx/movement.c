@@ -148,7 +148,8 @@ static void lower_center_crop_pad(lowering *context)
     value *x = lowering_input(context, 0);
     integer_list sizes = known_integers(context, lowering_input(context, 1));
     integer_list axes = attribute_integers(context, "axes");
-    for (size_t index = 0; index < sizes.count && index <= x->shape.rank; index++) {
+    expect_one_per_axis(context, x, axes, sizes.count, "sizes");
+    for (size_t index = 0; index < sizes.count; index++) {
         size_t axis = listed_axis(context, x, axes, index);
         int64_t growth =
             checked_size(context->graph, sizes.items[index]) - x->shape.dimensions[axis];

@@ -35,17 +35,20 @@ static moments train_batch_norm(lowering *context, value *x, moments running)
 
 static void lower_batch_norm(lowering *context)
 {
-    value *x = lowering_input(context, 0);
+    graph *target = context->graph;
+    value *given = lowering_input(context, 0);
+    /* A list is a batch of one channel. */
+    value *x = given->shape.rank == 1 ? emit_unsqueeze(target, given, 1) : given;
     moments statistics = {lowering_input(context, 3), lowering_input(context, 4)};
     if (attribute_flag(context, "training_mode", false)) {
         statistics = train_batch_norm(context, x, statistics);
     } else if (lowering_wants_output(context, 1)) {
-        graph_raise(context->graph, TENON_UNSUPPORTED,
+        graph_raise(target, TENON_UNSUPPORTED,
                     "it has the outputs of training; export the model for inference");
     }
-    lowering_result(context,
-                    compose_batch_norm(context->graph, x, lowering_input(context, 1),
-                                       lowering_input(context, 2), statistics, epsilon(context)));
+    value *result = compose_batch_norm(target, x, lowering_input(context, 1),
+                                       lowering_input(context, 2), statistics, epsilon(context));
+    lowering_result(context, emit_reshape(target, result, given->shape));
 }
 
 static void lower_instance_norm(lowering *context)

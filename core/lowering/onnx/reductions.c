@@ -125,6 +125,10 @@ static void lower_hardmax(lowering *context)
     graph *target = context->graph;
     size_t axis = 0;
     value *x = softmax_input(context, &axis);
+    if (x->bytes == 0) {
+        lowering_result(context, lowering_input(context, 0));
+        return;
+    }
     value *best = emit_reduce(target, TENON_REDUCE_ARGMAX, x, AXIS_BIT(axis));
     value *is_best =
         compose_one_hot(target, emit_squeeze(target, best, axis), x->shape.dimensions[axis], axis);

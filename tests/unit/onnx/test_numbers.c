@@ -141,6 +141,75 @@ static void integer_matmul_is_exact_past_the_precision_of_f32(void **state)
           make_tensor(TENON_I32, DIMENSIONS(1, 1), NUMBERS(1001 * 255 * 255)));
 }
 
+/* The queries and keys are zeros, so each query gives the mean of the values that it sees. */
+#define ATTENTION(opset, constants, later_inputs, attributes)                                      \
+    MODEL(opset, X_TO_Y(F32_CONSTANT("queries", "1, 1, 2, 1", 0,                                   \
+                                     0) F32_CONSTANT("keys", "1, 1, 4, 1", 0, 0, 0, 0)             \
+                            constants NODE("Attention", "'queries', 'keys', 'x', " later_inputs,   \
+                                           "'y'", attributes)))
+
+static void check_attention(const char *text, const double *expected)
+{
+    check(text, F32_TENSOR(DIMENSIONS(1, 1, 4, 1), NULL), NULL,
+          F32_TENSOR(DIMENSIONS(1, 1, 2, 1), expected));
+}
+
+#define MASK(dimensions, ...) F32_CONSTANT("mask", dimensions, __VA_ARGS__)
+#define KEY_COUNT(count) I64_CONSTANT("counts", "1", count)
+
+static void a_narrow_mask_broadcasts_until_opset_24(void **state)
+{
+    (void)state;
+    check_attention(ATTENTION(23, MASK("2, 1", 0, 0), "'mask'", ""), NUMBERS(2.5, 2.5));
+    check_attention(ATTENTION(24, MASK("1, 2", 0, 0), "'mask'", ""), NUMBERS(1.5, 1.5));
+}
+
+static void causal_queries_end_where_the_counted_keys_do(void **state)
+{
+    (void)state;
+    check_attention(ATTENTION(24, KEY_COUNT(3), "'', '', '', 'counts'", INTEGER("is_causal", 1)),
+                    NUMBERS(1.5, 2));
+}
+
+static void a_query_that_sees_no_key_gives_zeros(void **state)
+{
+    (void)state;
+    check_attention(ATTENTION(23, MASK("4", -inf, 0, 0, 0), "'mask'", INTEGER("is_causal", 1)),
+                    NUMBERS(0, 2));
+    check_attention(
+        ATTENTION(24, KEY_COUNT(0), "'', '', '', 'counts'", ATTRIBUTE("softcap", "real", "1")),
+        NUMBERS(0, 0));
+}
+
+#define ONE_HOT(opset)                                                                             \
+    MODEL(opset, X_TO_Y(I64_CONSTANT("depth", "1", 2) F32_CONSTANT("values", "2", 0, 1)            \
+                            NODE("OneHot", "'x', 'depth', 'values'", "'y'", "")))
+
+static void one_hot_counts_from_the_end_since_opset_11(void **state)
+{
+    (void)state;
+    check(ONE_HOT(9), F32_TENSOR(SCALAR, NUMBERS(-1)), NULL,
+          F32_TENSOR(DIMENSIONS(2), NUMBERS(0, 0)));
+    check(ONE_HOT(11), F32_TENSOR(SCALAR, NUMBERS(-1)), NULL,
+          F32_TENSOR(DIMENSIONS(2), NUMBERS(0, 1)));
+}
+
+/* (x - 4) / sqrt(4) * 4 + 4 */
+static void batch_norm_takes_a_list_as_one_channel(void **state)
+{
+    (void)state;
+    check(MODEL(15, X_TO_Y(F32_CONSTANT("four", "1", 4) NODE(
+                        "BatchNormalization", "'x', 'four', 'four', 'four', 'four'", "'y'", ""))),
+          F32_TENSOR(DIMENSIONS(2), NUMBERS(3, 5)), NULL, F32_TENSOR(DIMENSIONS(2), NUMBERS(2, 6)));
+}
+
+static void hardmax_takes_an_empty_axis(void **state)
+{
+    (void)state;
+    check(MODEL(13, X_TO_Y(NODE("Hardmax", "'x'", "'y'", ""))), F32_TENSOR(DIMENSIONS(2, 0), NULL),
+          NULL, F32_TENSOR(DIMENSIONS(2, 0), NULL));
+}
+
 int main(int count, char **arguments)
 {
     device = count > 1 ? arguments[1] : "REF";
@@ -154,6 +223,12 @@ int main(int count, char **arguments)
         cmocka_unit_test(four_different_pads_keep_their_sides),
         cmocka_unit_test(the_zeros_of_a_pad_count_in_a_pool),
         cmocka_unit_test(integer_matmul_is_exact_past_the_precision_of_f32),
+        cmocka_unit_test(a_narrow_mask_broadcasts_until_opset_24),
+        cmocka_unit_test(causal_queries_end_where_the_counted_keys_do),
+        cmocka_unit_test(a_query_that_sees_no_key_gives_zeros),
+        cmocka_unit_test(one_hot_counts_from_the_end_since_opset_11),
+        cmocka_unit_test(batch_norm_takes_a_list_as_one_channel),
+        cmocka_unit_test(hardmax_takes_an_empty_axis),
     };
     return cmocka_run_group_tests(tests, harness_start, harness_stop);
 }
