@@ -53,15 +53,23 @@ static void lower_sqrt(lowering *context)
     lowering_result(context, emit_cast(target, root, x->type));
 }
 
+/* Not through f32, which would round an integer's bound. */
+static double read_bound(lowering *context, const char *name)
+{
+    real_list numbers = attribute_reals(context, attribute_required(context, name));
+    expect_count(context, numbers.count, 1, "numbers for a bound");
+    return numbers.items[0];
+}
+
 static void lower_clamp(lowering *context)
 {
     graph *target = context->graph;
     value *x = lowering_input(context, 0);
-    float lowest = attribute_required_real(context, "min");
-    float highest = attribute_required_real(context, "max");
-    lowering_result(context, is_float(x)
-                                 ? emit_activation(target, TENON_UNARY_CLIP, x, lowest, highest)
-                                 : compose_clamp(target, x, ceilf(lowest), floorf(highest)));
+    double lowest = read_bound(context, "min");
+    double highest = read_bound(context, "max");
+    lowering_result(context, is_float(x) ? emit_activation(target, TENON_UNARY_CLIP, x,
+                                                           (float)lowest, (float)highest)
+                                         : compose_clamp(target, x, ceil(lowest), floor(highest)));
 }
 
 static void lower_gelu(lowering *context)
@@ -165,6 +173,31 @@ static void lower_divide(lowering *context)
     lowering_result(context, quotient);
 }
 
+/* The canonical shifts are of unsigned integers. Going right, a negative number is inverted before
+ * and after, so that ones come in. */
+static void lower_shift(lowering *context)
+{
+    static const tenon_element_type unsigned_by_bytes[] = {
+        [1] = TENON_U8, [2] = TENON_U16, [4] = TENON_U32, [8] = TENON_U64};
+    graph *target = context->graph;
+    tenon_binary_function function = (tenon_binary_function)ir_variant(context);
+    value *x = lowering_input(context, 0);
+    if (is_float(x) || !tenon_element(x->type)->is_signed) {
+        lower_binary(context);
+        return;
+    }
+    value *inversion = emit_integer(target, x->type, 0);
+    if (function == TENON_BINARY_SHIFT_RIGHT) {
+        value *is_positive = emit_binary(target, TENON_BINARY_LESS_OR_EQUAL, inversion, x);
+        inversion = compose_mask(target, is_positive, inversion, -1);
+    }
+    tenon_element_type type = unsigned_by_bytes[tenon_element(x->type)->bytes];
+    value *bits = emit_cast(target, emit_binary(target, TENON_BINARY_XOR, x, inversion), type);
+    bits = combine(context, function, bits, emit_cast(target, lowering_input(context, 1), type));
+    lowering_result(context, emit_binary(target, TENON_BINARY_XOR, emit_cast(target, bits, x->type),
+                                         inversion));
+}
+
 static bool is_the_constant(lowering *context, const value *x, double number)
 {
     return x->constant != NULL && tenon_shape_elements(&x->shape) == 1 &&
@@ -222,9 +255,9 @@ static void lower_select(lowering *context)
 const ir_operator ir_elementwise_operators[] = {
     {"Add", lower_binary, TENON_BINARY_ADD},
     {"BitwiseAnd", lower_binary, TENON_BINARY_AND},
-    {"BitwiseLeftShift", lower_binary, TENON_BINARY_SHIFT_LEFT},
+    {"BitwiseLeftShift", lower_shift, TENON_BINARY_SHIFT_LEFT},
     {"BitwiseOr", lower_binary, TENON_BINARY_OR},
-    {"BitwiseRightShift", lower_binary, TENON_BINARY_SHIFT_RIGHT},
+    {"BitwiseRightShift", lower_shift, TENON_BINARY_SHIFT_RIGHT},
     {"BitwiseXor", lower_binary, TENON_BINARY_XOR},
     {"Ceiling", lower_to_whole, TENON_UNARY_CEIL},
     {"Clamp", lower_clamp},

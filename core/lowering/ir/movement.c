@@ -33,44 +33,53 @@ static value *pad_symmetrically(graph *target, value *x, size_t axis, int64_t be
     int64_t size = x->shape.dimensions[axis];
     REQUIRE(target, before <= size && after <= size, "an axis of %lld is too short to mirror",
             (long long)size);
-    value *parts[] = {
-        emit_slice(target, x, axis, before > 0 ? before - 1 : 0, before > 0 ? before : 0, -1),
-        compose_pad_axis(target, x, axis, before < 0 ? before : 0, after < 0 ? after : 0, 0),
-        emit_slice(target, x, axis, size - 1, after > 0 ? after : 0, -1),
-    };
-    return before > 0 || after > 0 ? emit_concat(target, parts, 3, axis) : parts[1];
+    value *parts[] = {emit_slice(target, x, axis, before - 1, before, -1), x,
+                      emit_slice(target, x, axis, size - 1, after, -1)};
+    return before > 0 || after > 0 ? emit_concat(target, parts, 3, axis) : x;
 }
 
+/* One end of each axis. A pad grows it, or cuts it and is then negative. */
+typedef struct margins {
+    int64_t grown[TENON_MAX_RANK];
+    int64_t cut[TENON_MAX_RANK];
+} margins;
+
 /* A legacy layer has attributes in place of the inputs. */
-static integer_list read_pads(lowering *context, const char *name, size_t input, size_t rank)
+static margins read_pads(lowering *context, const char *name, size_t input, size_t rank)
 {
     integer_list pads = lowering_optional_input(context, input) != NULL
                             ? input_integers(context, input)
                             : attribute_integers(context, name);
     expect_count(context, pads.count, rank, "pads");
-    return pads;
+    margins parted = {0};
+    for (size_t axis = 0; axis < rank; axis++) {
+        int64_t *part = pads.items[axis] > 0 ? parted.grown : parted.cut;
+        part[axis] = pads.items[axis];
+    }
+    return parted;
 }
 
+/* Unlike ONNX's, it cuts last, so that one end may mirror what the other loses. */
 static void lower_pad(lowering *context)
 {
     static const tenon_pad_mode modes[] = {TENON_PAD_FILL, TENON_PAD_EDGE, TENON_PAD_REFLECT, 0};
     graph *target = context->graph;
     value *x = lowering_input(context, 0);
-    integer_list before = read_pads(context, "pads_begin", 1, x->shape.rank);
-    integer_list after = read_pads(context, "pads_end", 2, x->shape.rank);
+    margins before = read_pads(context, "pads_begin", 1, x->shape.rank);
+    margins after = read_pads(context, "pads_end", 2, x->shape.rank);
     tenon_pad_mode mode = modes[attribute_choice(
         context, "pad_mode", CHOICES("constant", "edge", "reflect", "symmetric"))];
     if (mode == 0) {
         for (size_t axis = 0; axis < x->shape.rank; axis++) {
-            x = pad_symmetrically(target, x, axis, before.items[axis], after.items[axis]);
+            x = pad_symmetrically(target, x, axis, before.grown[axis], after.grown[axis]);
         }
-        lowering_result(context, x);
-        return;
+    } else {
+        value *fill = lowering_optional_input(context, 3);
+        fill = fill != NULL ? emit_cast(target, fill, x->type)
+                            : emit_scalar(target, x->type, attribute_real(context, "pad_value", 0));
+        x = compose_pad(target, x, mode, before.grown, after.grown, fill);
     }
-    value *fill = lowering_optional_input(context, 3);
-    fill = fill != NULL ? emit_cast(target, fill, x->type)
-                        : emit_scalar(target, x->type, attribute_real(context, "pad_value", 0));
-    lowering_result(context, compose_pad(target, x, mode, before.items, after.items, fill));
+    lowering_result(context, compose_pad(target, x, TENON_PAD_FILL, before.cut, after.cut, NULL));
 }
 
 static void lower_reverse(lowering *context)
@@ -156,8 +165,11 @@ static const int64_t *per_axis(lowering *context, size_t input, const value *x)
     integer_list list = known_integers(context, lowering_input(context, input));
     expect_rank(context->graph, x, 2, TENON_MAX_RANK, "the input");
     expect_count(context, list.count, x->shape.rank, "blocks or margins");
-    for (size_t axis = 0; axis < list.count; axis++) {
-        REQUIRE(context->graph, list.items[axis] >= (input == 1), "a block or margin is too small");
+    int64_t least = input == 1 ? 1 : 0;
+    REQUIRE(context->graph, list.items[0] == least,
+            "the batch axis must have a block of 1 and no margins");
+    for (size_t axis = 1; axis < list.count; axis++) {
+        REQUIRE(context->graph, list.items[axis] >= least, "a block or margin is too small");
     }
     return list.items;
 }

@@ -89,6 +89,53 @@ static void symmetric_padding_repeats_the_edge(void **state)
                  COUNTING(3), TENSOR(DIMENSIONS(6), 2, 1, 1, 2, 3, 3));
 }
 
+static void a_pad_mirrors_what_it_cuts(void **state)
+{
+    (void)state;
+    wire x = begin_with("4");
+    assert_gives(LAYER("Pad", "pad_mode='reflect'", x, WHOLES("1", -1), WHOLES("1", 3)),
+                 COUNTING(4), TENSOR(DIMENSIONS(6), 2, 3, 4, 3, 2, 1));
+    x = begin_with("4");
+    assert_gives(LAYER("Pad", "pad_mode='symmetric'", x, WHOLES("1", 2), WHOLES("1", -3)),
+                 COUNTING(4), TENSOR(DIMENSIONS(3), 2, 1, 1));
+}
+
+static void the_batch_axis_has_no_margins(void **state)
+{
+    (void)state;
+    wire x = begin_with("4,1");
+    add_result(
+        LAYER("BatchToSpace", "", x, WHOLES("2", 1, 2), WHOLES("2", 1, 0), WHOLES("2", 0, 0)));
+    end_net("");
+    assert_refused(TENON_BAD_MODEL, "the batch axis must have a block of 1 and no margins");
+}
+
+static wire begin_with_two_integers(void)
+{
+    begin_net(11);
+    return add_input("i64", "2");
+}
+
+#define TWO_INTEGERS(...) make_tensor(TENON_I64, DIMENSIONS(2), NUMBERS(__VA_ARGS__))
+
+static void an_integer_bound_is_exact(void **state)
+{
+    (void)state;
+    assert_gives(LAYER("Clamp", "min='-2.5' max='16777217'", begin_with_two_integers()),
+                 TWO_INTEGERS(-9, 20000000), TWO_INTEGERS(-2, 16777217));
+}
+
+static void a_shift_keeps_the_sign(void **state)
+{
+    (void)state;
+    wire x = begin_with_two_integers();
+    assert_gives(LAYER("BitwiseLeftShift", "", x, WHOLES("", 1)), TWO_INTEGERS(5, -3),
+                 TWO_INTEGERS(10, -6));
+    x = begin_with_two_integers();
+    assert_gives(LAYER("BitwiseRightShift", "", x, WHOLES("", 1)), TWO_INTEGERS(5, -3),
+                 TWO_INTEGERS(2, -2));
+}
+
 static void integer_quotients_round_down(void **state)
 {
     (void)state;
@@ -179,6 +226,10 @@ int main(void)
         cmocka_unit_test(a_split_may_leave_one_length_open),
         cmocka_unit_test(a_gather_may_have_batch_axes),
         cmocka_unit_test(symmetric_padding_repeats_the_edge),
+        cmocka_unit_test(a_pad_mirrors_what_it_cuts),
+        cmocka_unit_test(the_batch_axis_has_no_margins),
+        cmocka_unit_test(an_integer_bound_is_exact),
+        cmocka_unit_test(a_shift_keeps_the_sign),
         cmocka_unit_test(integer_quotients_round_down),
         cmocka_unit_test(a_list_of_slopes_is_for_the_channels),
         cmocka_unit_test(a_transposed_convolution_cuts_its_odd_pad_at_the_start),
