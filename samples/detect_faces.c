@@ -55,7 +55,7 @@ int main(int count, char **words)
                                        .layout = "NHWC",
                                        .model_layout = "NCHW",
                                        .resize = TENON_RESIZE_LINEAR,
-                                       .reverses_channels = true};
+                                       .reverse_channels = true};
     check(tenon_network_preprocess(network, tenon_network_input(network, 0)->name, &steps));
 
     tenon_executable_network *executable;

@@ -1307,7 +1307,7 @@
         <var-decl name='resize' type-id='2aa0a136' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='288'>
-        <var-decl name='reverses_channels' type-id='c894953d' visibility='default'/>
+        <var-decl name='reverse_channels' type-id='c894953d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='320'>
         <var-decl name='mean_count' type-id='b59d7dce' visibility='default'/>

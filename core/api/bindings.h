@@ -18,8 +18,7 @@ void bindings_destroy(bindings *set);
 tenon_status bindings_get_input(bindings *set, size_t index, tenon_tensor **tensor);
 tenon_status bindings_get_output(const bindings *set, size_t index, tenon_tensor **tensor);
 
-/* Takes over the caller's reference to `tensor`, and leaves there the one that it no longer needs.
- */
+/* Takes the caller's reference to `tensor`, and leaves there the one that it no longer needs. */
 tenon_status bindings_exchange(bindings *set, bool is_output, size_t index, tenon_tensor **tensor);
 
 /* Checks and pins a tensor for each port, and puts them in `tensors`. */

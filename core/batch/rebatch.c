@@ -2,8 +2,7 @@
  *
  * A value "has rows at a span" when its flat elements are [outer, batch, span]. That outlasts any
  * reshape. The outputs demand it along their batch axes, and each node passes the demand back to
- * its inputs, or fails. The proof holds if every input ends up with its rows where they really are.
- */
+ * its inputs, or fails. The proof holds if every input ends up with its rows where they are. */
 #include "core/batch/rows.h"
 #include "core/graph/constant.h"
 #include "core/graph/operators.h"

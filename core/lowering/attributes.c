@@ -61,7 +61,7 @@ real_list attribute_reals(lowering *context, const char *name)
     require_kind(context, name, found->reals != NULL || found->integers != NULL, "numbers");
     double *items = graph_allocate(context->graph, found->count, sizeof *items);
     for (size_t index = 0; index < found->count; index++) {
-        items[index] = found->reals ? found->reals[index] : (double)found->integers[index];
+        items[index] = found->integers ? (double)found->integers[index] : found->reals[index];
     }
     return (real_list){found->count, items};
 }

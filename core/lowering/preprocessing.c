@@ -100,7 +100,7 @@ static void lower_preprocessing(lowering *context)
         x = resize(target, x, steps);
     }
     size_t channel_axis = axis_of(steps->model_layout, 'C');
-    if (steps->reverses_channels && x->bytes > 0) {
+    if (steps->reverse_channels && x->bytes > 0) {
         int64_t channels = x->shape.dimensions[channel_axis];
         x = emit_slice(target, x, channel_axis, channels - 1, channels, -1);
     }
@@ -162,7 +162,7 @@ tenon_status preprocessing_describe(const tenon_preprocessing *given, size_t inp
     *steps = (preprocessing){.input = (int64_t)input,
                              .type = given->type != 0 ? given->type : port->type,
                              .resize = given->resize,
-                             .reverses_channels = given->reverses_channels,
+                             .reverse_channels = given->reverse_channels,
                              .mean_count = (int64_t)given->mean_count,
                              .scale_count = (int64_t)given->scale_count};
     const char *model_layout = given->model_layout != NULL ? given->model_layout : port->layout;
@@ -218,7 +218,7 @@ static const char *find_fault(const source_model *base, const preprocessing *ste
     if (steps->resize != 0 && (steps->height < 1 || steps->width < 1)) {
         return "the model leaves the height or width open, so reshape it before resizing";
     }
-    if ((steps->reverses_channels || steps->mean_count > 1 || steps->scale_count > 1) &&
+    if ((steps->reverse_channels || steps->mean_count > 1 || steps->scale_count > 1) &&
         !has_axis(layout, 'C')) {
         return "working on channels needs the model's layout, with C";
     }

@@ -15,7 +15,7 @@ typedef struct preprocessing {
     int64_t resize;
     int64_t height; /* the model's, if there is a resize */
     int64_t width;
-    int64_t reverses_channels;
+    int64_t reverse_channels;
     int64_t mean_count;
     int64_t scale_count;
     float mean[MAX_PREPROCESSED_CHANNELS];

@@ -180,8 +180,7 @@ static tenon_status weigh_pieces(engine *runner, const draft_job *job, int64_t r
     int64_t most = is_chosen ? largest : (largest + 1) / 2;
     tenon_status status;
     do {
-        /* All pieces have one size, and the last overlaps the one before, so even ones waste least.
-         */
+        /* Pieces have one size, and the last overlaps the one before, so even ones waste least. */
         int64_t pieces = (rows - 1) / (int64_t)larger_of(most, 1) + 1;
         int64_t piece = (rows - 1) / pieces + 1;
         status = weigh(runner, job, rows, piece, chosen);

@@ -103,8 +103,7 @@ tenon_status program_measure(program *code, engine *runner)
     return host_relay(&runner->services, status);
 }
 
-/* A reservation never shrinks, so shapes that have run once cannot lose their room to a neighbour.
- */
+/* A reservation never shrinks, so shapes that have run cannot lose their room to a neighbour. */
 bool program_reserve(const program *code, engine *runner)
 {
     const tenon_memory_estimate *estimate = &code->estimate;

@@ -35,8 +35,7 @@ void scheduler_destroy(scheduler *pool);
 tenon_status scheduler_submit(scheduler *pool, task *work);
 
 /* As deadline_wait, for another task. If this thread is a worker, another takes its place
- * meanwhile.
- */
+ * meanwhile. */
 bool scheduler_wait(deadline end, pthread_cond_t *condition, pthread_mutex_t *lock);
 
 /* Whether this thread is one of the pool's. */

@@ -56,8 +56,8 @@ typedef struct tenon_quantization {
     size_t size; /* sizeof(tenon_quantization) */
     tenon_range_method method;
     double percentile; /* over 50 and up to 100, or 0 for 99.999 */
-    /* NULL, or a NULL-terminated list of layers to leave in float: names, or patterns with * and ?
-     */
+    /* The layers to leave in float, as names or as patterns with * and ?. It is NULL, or a
+     * NULL-terminated list. */
     const char *const *keep_float;
 } tenon_quantization;
 

@@ -76,8 +76,8 @@ TENON_API tenon_status tenon_core_load_network(tenon_core *core, const tenon_net
                                                tenon_executable_network **executable);
 
 /* Reads and loads a .tenon file. Without a device's name, it takes the device and the options that
- * the network was exported with, and then `options`. tenon_core_read_network reads such files too.
- */
+ * the network was exported with, and then `options`. tenon_core_read_network reads such files
+ * too. */
 TENON_API tenon_status tenon_core_import_network(tenon_core *core, const char *path,
                                                  const char *device_name,
                                                  const char *const *options,

@@ -246,8 +246,7 @@ static dnnl_status_t set_attributes(const onednn_problem *problem, const onednn_
 {
     dnnl_post_ops_t chain = NULL;
     dnnl_status_t status = dnnl_post_ops_create(&chain);
-    /* Unlike oneDNN's own scales, this means the same in both versions, and is given at run time.
-     */
+    /* Unlike oneDNN's own scales, this means the same in both versions and comes at run time. */
     if (status == dnnl_success && scales) {
         status = dnnl_post_ops_append_binary(chain, dnnl_binary_mul, native(scales));
     }

@@ -99,8 +99,7 @@ static tenon_status try_member(search *state)
                                                  : status;
 }
 
-/* Where a real device only lacks room, the core had better split the batch than emulate it whole.
- */
+/* Where a real device only lacks room, the core had better split the batch than emulate it. */
 static tenon_status find_device(search *state)
 {
     const family *devices = state->devices;

@@ -199,7 +199,7 @@ bool picture_preprocess(tenon_network *network, size_t input, const picture_flag
                                        .layout = layout,
                                        .model_layout = model_layout,
                                        .resize = find_filter(given->resize),
-                                       .reverses_channels = given->bgr && channels > 1,
+                                       .reverse_channels = given->bgr && channels > 1,
                                        .mean_count = given->mean.count,
                                        .mean = mean,
                                        .scale_count = given->scale.count,

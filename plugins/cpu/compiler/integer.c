@@ -116,8 +116,7 @@ static void take_over_padding(compiler *self, integer_product *found)
     }
 }
 
-/* Bounds commute with the output's scale, which then costs nothing. Saturation may be all of them.
- */
+/* Bounds commute with the output's scale, which is then free. Saturation may be all of them. */
 static void quantize_result(integer_product *found, byte_steps steps)
 {
     onednn_problem *problem = &found->work.problem;

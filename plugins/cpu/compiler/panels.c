@@ -141,8 +141,7 @@ bool compile_panel_convolution(compiler *self, const tenon_node *node)
     return true;
 }
 
-/* The end of squeeze-and-excite: an image times a number for each channel, and then a projection.
- */
+/* The end of squeeze-and-excite: an image times a number for each channel, then a projection. */
 bool compile_gated_convolution(compiler *self, const tenon_node *node)
 {
     const tenon_value *gated = node->outputs[0];

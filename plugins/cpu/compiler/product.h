@@ -22,8 +22,7 @@ typedef struct product {
  * is too large for oneDNN. */
 bool product_begin(const compiler *self, product *work, const epilogue *fused);
 
-/* Begins the work of a convolution, with the whole shapes. False if oneDNN cannot take its window.
- */
+/* Begins a convolution's work, with the whole shapes. False if oneDNN cannot take its window. */
 bool convolution_describe(const tenon_node *node, const epilogue *fused, product *work);
 
 /* NULL if oneDNN cannot solve it. */

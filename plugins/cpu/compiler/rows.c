@@ -58,8 +58,7 @@ bool compile_normalize(compiler *self, const tenon_node *node)
     return true;
 }
 
-/* Whether, in a dense layout, the reduced axes are adjacent, and so make [outer, reduced, inner].
- */
+/* Whether, in a dense layout, the reduced axes are adjacent, as in [outer, reduced, inner]. */
 static bool find_reduction(const layout *source, const layout *result, cpu_reduce_job *job)
 {
     cpu_loops nest = loops_over((const layout *[]){source, result}, 2);

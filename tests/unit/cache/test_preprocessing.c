@@ -66,7 +66,7 @@ static void wrong_steps_name_their_cause_and_change_nothing(void **state)
         {STEPS(.model_layout = "CHW"), "one letter for each axis"},
         {STEPS(.model_layout = "NCCW"), "different letters"},
         {STEPS(.resize = TENON_RESIZE_CUBIC), "with H and W"},
-        {STEPS(.reverses_channels = true), "with C"},
+        {STEPS(.reverse_channels = true), "with C"},
         {STEPS(.model_layout = "NCHW", .mean_count = 2, .mean = (float[]){1, 2}), "for 3 channels"},
         {STEPS(.mean_count = 1, .mean = (float[]){NAN}), "finite"},
         {STEPS(.scale_count = 1, .scale = (float[]){0}), "not 0"},

@@ -84,7 +84,7 @@ class Preprocessing(ctypes.Structure):
         ("layout", c_char_p),
         ("model_layout", c_char_p),
         ("resize", c_int),
-        ("reverses_channels", c_bool),
+        ("reverse_channels", c_bool),
         ("mean_count", c_size_t),
         ("mean", POINTER(c_float)),
         ("scale_count", c_size_t),
