@@ -2,6 +2,7 @@
  *
  * A head's keys (transposed) and values are first copied, from whatever strides, into panels of
  * PANEL columns, which then serve all its queries. */
+#include "kernels/cpu/pairs.h"
 #include "kernels/cpu/panel.h"
 
 #define PANEL WIDEST_PANEL
@@ -19,7 +20,21 @@ typedef struct panels {
     float *start;
     int64_t depth;
     int64_t columns;
+    /* If not NULL, a panel's lines are paired at its start, and this is room for the pairs of the
+     * rows that multiply it. */
+    float *left_pairs;
 } panels;
+
+static void pair_lines(float *panel, int64_t depth)
+{
+    for (int64_t line = 0; line < depth; line += 2) {
+        for (int64_t column = 0; column < PANEL; column += LANES) {
+            const float *first = panel + line * PANEL + column;
+            store(panel + line / 2 * PANEL + column,
+                  pair_across(load(first), line + 1 < depth ? load(first + PANEL) : splat(0)));
+        }
+    }
+}
 
 static void pack(panels packed, matrix source)
 {
@@ -38,17 +53,32 @@ static void pack(panels packed, matrix source)
                 line[column] = from[column * source.column_stride];
             }
         }
+        if (HAS_PAIRS && packed.left_pairs != NULL) {
+            pair_lines(packed.start + first * packed.depth, packed.depth);
+        }
     }
 }
 
 /* The rows of `result` and `left` have adjacent elements. */
 static void multiply(matrix result, matrix left, panels right, int64_t rows)
 {
+    panel_product product = {.result_stride = result.row_stride,
+                             .left = left.start,
+                             .left_stride = left.row_stride,
+                             .rows = rows,
+                             .width = PANEL,
+                             .depth = right.depth,
+                             .is_paired = HAS_PAIRS && right.left_pairs != NULL};
+    if (product.is_paired) {
+        product.left = right.left_pairs;
+        product.depth = pair_rows(right.left_pairs, left.start, left.row_stride, rows, right.depth);
+        product.left_stride = product.depth;
+    }
     for (int64_t first = 0; first < right.columns; first += PANEL) {
-        multiply_panel(&(panel_product){result.start + first, result.row_stride,
-                                        cpu_smaller(right.columns - first, PANEL), left.start,
-                                        left.row_stride, rows, right.start + first * right.depth,
-                                        PANEL, right.depth});
+        product.result = result.start + first;
+        product.columns = cpu_smaller(right.columns - first, PANEL);
+        product.panel = right.start + first * right.depth;
+        multiply_panel(&product);
     }
 }
 
@@ -102,6 +132,10 @@ void VARIANT(attention)(const cpu_share *share)
     matrix scores = {scratch + (int64_t)share->thread * job->scratch_floats, padded_keys, 1};
     panels keys = {scores.start + CPU_ATTENTION_QUERIES * padded_keys, job->key_width, job->keys};
     panels values = {keys.start + job->key_width * padded_keys, job->keys, job->value_width};
+    if (job->is_paired) {
+        keys.left_pairs = values.start + job->keys * cpu_pieces(job->value_width, PANEL) * PANEL;
+        values.left_pairs = scores.start;
+    }
 
     int64_t pieces = cpu_pieces(job->queries, CPU_ATTENTION_QUERIES);
     for (int64_t task = share->first_task; task < share->end_task; task++) {

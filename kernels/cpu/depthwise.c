@@ -133,12 +133,13 @@ static const float *source_line(const cpu_share *share, line_ring *ring, int64_t
             &job->expansion, operands[CPU_DEPTHWISE_EXPANSION], line,
             operands[CPU_DEPTHWISE_SOURCE] + number * width * job->expansion.depth, width);
         product.bias = operands[CPU_DEPTHWISE_EXPANSION_BIAS];
+        pair_left(&product, ring->lines + job->axes[0].window * width * job->channels);
         multiply_matrix(&product);
     }
     return line;
 }
 
-static void project_line(const cpu_share *share, int64_t number, const float *line)
+static void project_line(const cpu_share *share, int64_t number, float *line)
 {
     const cpu_depthwise_job *job = share->job;
     float *const *operands = (float *const *)share->operands;
@@ -149,6 +150,7 @@ static void project_line(const cpu_share *share, int64_t number, const float *li
     product.bias = operands[CPU_DEPTHWISE_PROJECTION_BIAS];
     product.addend =
         operands[CPU_DEPTHWISE_ADDEND] ? operands[CPU_DEPTHWISE_ADDEND] + offset : NULL;
+    pair_left(&product, line);
     multiply_matrix(&product);
 }
 

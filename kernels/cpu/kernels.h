@@ -179,24 +179,33 @@ typedef struct cpu_attention_job {
     int64_t value_width;
     float scale;
     bool zeroes_undefined;
+    bool is_paired; /* both products, as a cpu_matrix may be */
     int64_t strides[CPU_ATTENTION_SCRATCH][4];
     /* For each thread: key_width + value_width + CPU_ATTENTION_QUERIES rows of `keys` floats, with
-     * `keys` and `value_width` rounded up to whole panels. */
+     * `keys` and `value_width` rounded up to whole panels. Then, if it is paired, the pairs of a
+     * task's queries. */
     int64_t scratch_floats;
 } cpu_attention_job;
 
-/* Constant weights as [panels, depth, panel], filled out with zeros, and what follows their
- * product. */
+/* Constant weights as [panels, steps, panel], filled out with zeros, and what follows their
+ * product. A step is one place along the depth, or a pair of them as two bf16 in a float's room. */
 typedef struct cpu_matrix {
     int64_t depth;
     int64_t columns;
     int64_t panel; /* whole vectors */
     cpu_activation activation;
+    bool is_paired; /* only for cpu_kernels_avx512, on a processor with AVX-512 BF16 */
 } cpu_matrix;
+
+static inline int64_t cpu_matrix_steps(const cpu_matrix *matrix, int64_t depth)
+{
+    return matrix->is_paired ? cpu_pieces(depth, 2) : depth;
+}
 
 static inline int64_t cpu_matrix_floats(const cpu_matrix *matrix)
 {
-    return cpu_pieces(matrix->columns, matrix->panel) * matrix->panel * matrix->depth;
+    return cpu_pieces(matrix->columns, matrix->panel) * matrix->panel *
+           cpu_matrix_steps(matrix, matrix->depth);
 }
 
 enum {
@@ -211,7 +220,7 @@ enum {
 
 /* The tasks of `product` are [blocks of rows, panels]. Those of `spread`, a transposed convolution
  * whose stride is its window, are the output's lines, and it has a matrix for each place in the
- * window. */
+ * window. Its block of rows is a line of the source. */
 typedef struct cpu_product_job {
     cpu_matrix weights;
     int64_t rows;
@@ -220,7 +229,7 @@ typedef struct cpu_product_job {
     bool has_windows; /* then a row is [window's height, window's width, channels] */
     cpu_window_axis axes[2];
     int64_t channels;
-    int64_t scratch_stride; /* for windows or a gate: block_depth, and a vector to spare */
+    int64_t scratch_stride; /* for windows, a gate or pairs: block_depth, and a vector to spare */
 } cpu_product_job;
 
 #define CPU_DEPTHWISE_LARGEST_WINDOW 7
@@ -247,7 +256,8 @@ typedef struct cpu_depthwise_job {
     cpu_activation activation;
     cpu_matrix expansion; /* of depth 0 when there is none */
     cpu_matrix projection;
-    /* For each thread: a line for the projection, and a window's height of expanded ones. */
+    /* For each thread: a line for the projection, a window's height of expanded ones, and a line of
+     * the source if the expansion is paired. */
     int64_t scratch_floats;
 } cpu_depthwise_job;
 

@@ -1,5 +1,6 @@
 #include "kernels/cpu/panel.h"
 #include "kernels/cpu/functions.h"
+#include "kernels/cpu/pairs.h"
 
 #define LINE_BYTES 64
 #define MOST_ROWS 8
@@ -47,6 +48,27 @@ INLINE void finish_tile(const panel_product *restrict product, int64_t first, in
     }
 }
 
+INLINE void add_products(const panel_product *restrict product, const float *left[MOST_ROWS],
+                         int rows, int vectors, bool is_paired, fetching ahead,
+                         vector sums[MOST_ROWS][MOST_VECTORS])
+{
+    const float *panel = product->panel;
+#pragma GCC unroll 2
+    for (int64_t depth = 0; depth < product->depth; depth++) {
+        __builtin_prefetch(ahead.address, 0, 2);
+        ahead.address += ahead.pace;
+        FOR_EACH_SUM (row, part) {
+            const vector right = load(panel + part * LANES);
+            if (is_paired) {
+                sums[row][part] = add_pair_products(sums[row][part], &left[row][depth], right);
+            } else {
+                sums[row][part] += left[row][depth] * right;
+            }
+        }
+        panel += product->width;
+    }
+}
+
 /* `rows` and `vectors` are constants, so the sums stay in registers. */
 INLINE void multiply_tile(const panel_product *restrict product, int64_t first, int rows,
                           int vectors, fetching ahead)
@@ -57,7 +79,6 @@ INLINE void multiply_tile(const panel_product *restrict product, int64_t first, 
         left[row] = product->left + (first + row) * product->left_stride;
         __asm__("" : "+r"(left[row])); /* or GCC works each row out from the last, in the loop */
     }
-    const float *panel = product->panel;
     const float *ending = product->addend != NULL ? product->addend : product->result;
     vector sums[MOST_ROWS][MOST_VECTORS];
     FOR_EACH_SUM (row, part) {
@@ -71,14 +92,10 @@ INLINE void multiply_tile(const panel_product *restrict product, int64_t first, 
             sums[0][part] = splat(0);
         }
     }
-#pragma GCC unroll 2
-    for (int64_t depth = 0; depth < product->depth; depth++) {
-        __builtin_prefetch(ahead.address, 0, 2);
-        ahead.address += ahead.pace;
-        FOR_EACH_SUM (row, part) {
-            sums[row][part] += left[row][depth] * load(panel + part * LANES);
-        }
-        panel += product->width;
+    if (HAS_PAIRS && product->is_paired) {
+        add_products(product, left, rows, vectors, true, ahead, sums);
+    } else {
+        add_products(product, left, rows, vectors, false, ahead, sums);
     }
     finish_tile(product, first, rows, vectors, sums);
 }
@@ -132,14 +149,25 @@ void multiply_panel(const panel_product *product)
     }
 }
 
+void pair_left(matrix_product *product, float *room)
+{
+    if (HAS_PAIRS && product->shape->is_paired) {
+        product->left_stride = pair_rows(room, product->left, product->left_stride, product->rows,
+                                         product->end_depth - product->first_depth);
+        product->left = room;
+    }
+}
+
 void multiply_matrix(const matrix_product *product)
 {
     const cpu_matrix *shape = product->shape;
     const bool is_first = product->first_depth == 0;
     const bool is_last = product->end_depth == shape->depth;
     const float *addend = is_first ? product->addend : product->result;
-    const float *panels = product->weights + product->first_depth * shape->panel;
-    const int64_t depth = product->end_depth - product->first_depth;
+    const int64_t steps = cpu_matrix_steps(shape, shape->depth);
+    const float *panels =
+        product->weights + cpu_matrix_steps(shape, product->first_depth) * shape->panel;
+    const int64_t depth = cpu_matrix_steps(shape, product->end_depth - product->first_depth);
     /* After the last panel comes the first one's next part, or its start for the next rows. */
     const float *sequel = is_last ? product->weights : panels + depth * shape->panel;
     for (int64_t column = product->first_column; column < product->end_column;
@@ -152,15 +180,15 @@ void multiply_matrix(const matrix_product *product)
             .left = product->left,
             .left_stride = product->left_stride,
             .rows = product->rows,
-            .panel = panels + column * shape->depth,
+            .panel = panels + column * steps,
             .width = shape->panel,
             .depth = depth,
-            .next_panel = next < product->end_column
-                              ? panels + next * shape->depth
-                              : sequel + product->first_column * shape->depth,
+            .next_panel = next < product->end_column ? panels + next * steps
+                                                     : sequel + product->first_column * steps,
             .bias = is_first && product->bias != NULL ? product->bias + column : NULL,
             .addend = addend != NULL ? addend + column : NULL,
             .activation = is_last ? shape->activation : (cpu_activation){0},
+            .is_paired = shape->is_paired,
         });
     }
 }

@@ -27,6 +27,7 @@ typedef struct panel_product {
     const float *bias;
     const float *addend; /* it lies like the result, which it may be */
     cpu_activation activation;
+    bool is_paired; /* `left` and `panel` hold pairs of bf16, which `depth` counts */
 } panel_product;
 
 #define multiply_panel VARIANT(multiply_panel)
@@ -52,6 +53,10 @@ typedef struct matrix_product {
 
 #define multiply_matrix VARIANT(multiply_matrix)
 void multiply_matrix(const matrix_product *product);
+
+/* Comes first, to give paired weights a left-hand side in pairs. `room` may be `left` itself. */
+#define pair_left VARIANT(pair_left)
+void pair_left(matrix_product *product, float *room);
 
 /* All of a product whose rows are dense. The caller adds what is optional. */
 INLINE matrix_product whole_product(const cpu_matrix *shape, const float *weights, float *result,

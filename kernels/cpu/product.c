@@ -2,7 +2,7 @@
  *
  * A block of rows meets every panel of the weights, a part of the depth at a time, while the next
  * panel is on its way from memory. Rows that are windows, or that pass a gate, are first gathered
- * into the thread's scratch memory. */
+ * into the thread's scratch memory, where they are also rounded to pairs of bf16. */
 #include "kernels/cpu/panel.h"
 
 /* These two may write up to a vector too far. */
@@ -45,13 +45,26 @@ INLINE void gather_window(const cpu_product_job *job, float *to, const float *im
     }
 }
 
-/* The same for all of a window that meets no padding. */
-INLINE void gather_inner_window(const cpu_product_job *job, float *to, const float *corner)
+/* All of `count` windows, side by side, that meet no padding at their left or right. */
+static void gather_inner_windows(const cpu_product_job *restrict job, float *to, const float *image,
+                                 int64_t top, int64_t left, int64_t count)
 {
     const int64_t run = job->axes[1].window * job->channels;
-    const int64_t image_run = job->axes[1].input * job->channels;
-    for (int64_t line = 0; line < job->axes[0].window; line++) {
-        copy(to + line * run, corner + line * image_run, run);
+    const int64_t step = job->axes[1].stride * job->channels;
+    const int64_t stride = job->scratch_stride;
+    for (int64_t y = top; y < top + job->axes[0].window; y++, to += run) {
+        if (y < 0 || y >= job->axes[0].input) {
+            for (int64_t x = 0; x < count; x++) {
+                clear(to + x * stride, run);
+            }
+            continue;
+        }
+        const float *from = image + (y * job->axes[1].input + left) * job->channels;
+        for (int64_t index = 0; index < run; index += LANES) {
+            for (int64_t x = 0; x < count; x++) {
+                store(to + x * stride + index, load_next(from + x * step + index, run - index, 0));
+            }
+        }
     }
 }
 
@@ -61,23 +74,27 @@ static void gather_windows(const cpu_product_job *restrict job, const float *sou
     const cpu_window_axis *down = &job->axes[0];
     const cpu_window_axis *across = &job->axes[1];
     const int64_t first_line = part->first_depth / (across->window * job->channels);
+    const int64_t last_inner_left = across->input - across->window;
+    const bool is_whole = job->block_depth >= job->weights.depth;
     for (int64_t row = 0; row < part->rows;) {
         const int64_t line = (first_row + row) / across->output;
         const float *image =
             source + line / down->output * down->input * across->input * job->channels;
         const int64_t top = line % down->output * down->stride - down->pad_before;
-        const bool is_inner_line =
-            job->block_depth >= job->weights.depth && top >= 0 && top + down->window <= down->input;
-        for (int64_t x = (first_row + row) % across->output; x < across->output && row < part->rows;
-             x++, row++) {
+        const int64_t end = cpu_smaller(part->rows, (line + 1) * across->output - first_row);
+        int64_t left = (first_row + row) % across->output * across->stride - across->pad_before;
+        while (row < end) {
             float *to = scratch + row * job->scratch_stride;
-            const int64_t left = x * across->stride - across->pad_before;
-            if (is_inner_line && left >= 0 && left + across->window <= across->input) {
-                gather_inner_window(job, to, image + (top * across->input + left) * job->channels);
+            int64_t count = 1;
+            if (is_whole && left >= 0 && left <= last_inner_left) {
+                count = cpu_smaller(end - row, (last_inner_left - left) / across->stride + 1);
+                gather_inner_windows(job, to, image, top, left, count);
             } else {
                 gather_window(job, to, image, top, left, first_line, part->first_depth,
                               part->end_depth);
             }
+            row += count;
+            left += count * across->stride;
         }
     }
 }
@@ -98,6 +115,13 @@ static void gather_gated(const cpu_product_job *job, const float *gates, int64_t
     }
 }
 
+static float *own_scratch(const cpu_share *share)
+{
+    const cpu_product_job *job = share->job;
+    float *all = share->operands[CPU_PRODUCT_SCRATCH];
+    return all ? all + (int64_t)share->thread * job->block_rows * job->scratch_stride : NULL;
+}
+
 static void multiply_block(const cpu_share *share, int64_t first_row, int64_t first_column,
                            int64_t end_column)
 {
@@ -105,6 +129,7 @@ static void multiply_block(const cpu_share *share, int64_t first_row, int64_t fi
     const cpu_matrix *shape = &job->weights;
     float *const *operands = (float *const *)share->operands;
     const float *source = operands[CPU_PRODUCT_SOURCE];
+    float *scratch = own_scratch(share);
     const int64_t offset = first_row * shape->columns;
     matrix_product part =
         whole_product(shape, operands[CPU_PRODUCT_WEIGHTS], operands[CPU_PRODUCT_OUTPUT] + offset,
@@ -119,17 +144,16 @@ static void multiply_block(const cpu_share *share, int64_t first_row, int64_t fi
             part.left = source + first_row * shape->depth + part.first_depth;
             part.left_stride = shape->depth;
         }
-        if (job->scratch_stride > 0) {
-            float *scratch = operands[CPU_PRODUCT_SCRATCH] +
-                             (int64_t)share->thread * job->block_rows * job->scratch_stride;
-            if (job->has_windows) {
-                gather_windows(job, source, first_row, &part, scratch);
-            } else {
-                gather_gated(job, operands[CPU_PRODUCT_GATE], first_row, &part, scratch);
-            }
+        if (job->has_windows) {
+            gather_windows(job, source, first_row, &part, scratch);
+        } else if (operands[CPU_PRODUCT_GATE] != NULL) {
+            gather_gated(job, operands[CPU_PRODUCT_GATE], first_row, &part, scratch);
+        }
+        if (job->has_windows || operands[CPU_PRODUCT_GATE] != NULL) {
             part.left = scratch;
             part.left_stride = job->scratch_stride;
         }
+        pair_left(&part, scratch);
         multiply_matrix(&part);
     }
 }
@@ -158,14 +182,15 @@ void VARIANT(spread)(const cpu_share *share)
     for (int64_t line = share->first_task; line < share->end_task; line++) {
         const int64_t y = line / job->axes[0].window;
         const float *left = operands[CPU_PRODUCT_SOURCE] + y * across->input * shape->depth;
+        matrix_product product = whole_product(shape, NULL, NULL, left, across->input);
+        product.result_stride *= across->window;
+        product.bias = operands[CPU_PRODUCT_BIAS];
+        pair_left(&product, own_scratch(share));
         for (int64_t x = 0; x < across->window; x++) {
             const int64_t place = line % job->axes[0].window * across->window + x;
-            matrix_product product = whole_product(
-                shape, operands[CPU_PRODUCT_WEIGHTS] + place * cpu_matrix_floats(shape),
-                operands[CPU_PRODUCT_OUTPUT] + (line * across->output + x) * shape->columns, left,
-                across->input);
-            product.result_stride *= across->window;
-            product.bias = operands[CPU_PRODUCT_BIAS];
+            product.weights = operands[CPU_PRODUCT_WEIGHTS] + place * cpu_matrix_floats(shape);
+            product.result =
+                operands[CPU_PRODUCT_OUTPUT] + (line * across->output + x) * shape->columns;
             multiply_matrix(&product);
         }
     }

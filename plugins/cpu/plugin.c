@@ -61,6 +61,17 @@ static uint32_t find_precisions(void)
     return TENON_PRECISION_F32;
 }
 
+/* With AMX, oneDNN's products are several times as fast as any on vectors. */
+static bool prefers_pairs(void)
+{
+#ifdef __x86_64__
+    return has_instructions(dnnl_cpu_isa_avx512_core_bf16) &&
+           !has_instructions(dnnl_cpu_isa_avx512_core_amx);
+#else
+    return false;
+#endif
+}
+
 static bool has_vnni(void)
 {
 #ifdef __x86_64__
@@ -95,6 +106,7 @@ static tenon_status open_device(const tenon_host *host, size_t index,
     bound_primitive_cache();
     made->kernels = choose_kernels();
     made->multiplies_bytes = has_vnni();
+    made->multiplies_pairs = prefers_pairs();
     read_processor_name(made->name, sizeof made->name);
     const dnnl_version_t *version = dnnl_version();
     (void)snprintf(made->driver, sizeof made->driver, "oneDNN %d.%d.%d, %s", version->major,

@@ -48,12 +48,16 @@ bool compile_attention(compiler *self, const tenon_node *node)
                              .key_width = query[COLUMNS],
                              .value_width = value[COLUMNS],
                              .scale = node->operation->as.attention.scale,
-                             .zeroes_undefined = node->operation->as.attention.zeroes_undefined};
+                             .zeroes_undefined = node->operation->as.attention.zeroes_undefined,
+                             .is_paired = precision_is_paired(self)};
     int64_t scratch_rows = job.key_width + whole_panels(job.value_width) + CPU_ATTENTION_QUERIES;
     if (job.keys > INT32_MAX || scratch_rows > INT16_MAX) {
         return false;
     }
     job.scratch_floats = scratch_rows * whole_panels(job.keys);
+    if (job.is_paired) {
+        job.scratch_floats += CPU_ATTENTION_QUERIES * whole_panels(cpu_pieces(job.key_width, 2));
+    }
 
     tensor operands[CPU_ATTENTION_SCRATCH] = {tensor_for(self, output, result_layout(output))};
     for (size_t index = CPU_ATTENTION_QUERY; index <= CPU_ATTENTION_MASK; index++) {

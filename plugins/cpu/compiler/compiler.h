@@ -125,7 +125,10 @@ bool location_equal(location left, location right);
 
 /* ---- Lower precision (precision.c) ---- */
 
-/* What a convolution or matrix product multiplies. */
+/* Whether our own kernels multiply bf16. Otherwise only oneDNN does. */
+bool precision_is_paired(const compiler *self);
+
+/* What oneDNN would multiply for a convolution or matrix product. */
 tenon_element_type precision_of_factors(const compiler *self, const tenon_node *node);
 
 /* What a step that can write bf16 should store a value as. Then only products and binary functions

@@ -93,8 +93,12 @@ static void add_scratch(compiler *self, cpu_depthwise_job *job, step *block)
 {
     int64_t pixels = (job->projection.depth > 0 ? job->axes[1].output : 0) +
                      (job->expansion.depth > 0 ? job->axes[0].window * job->axes[1].input : 0);
+    int64_t floats = pixels * job->channels;
+    if (job->expansion.is_paired) {
+        floats += job->axes[1].input * cpu_matrix_steps(&job->expansion, job->expansion.depth);
+    }
     int64_t lanes = self->kernels->lanes;
-    job->scratch_floats = cpu_pieces(pixels * job->channels, lanes) * lanes;
+    job->scratch_floats = cpu_pieces(floats, lanes) * lanes;
     if (job->scratch_floats > 0) {
         block->operands[CPU_DEPTHWISE_SCRATCH] = compiler_add_slot(
             self, (uint64_t)(job->scratch_floats * block->threads) * sizeof(float));

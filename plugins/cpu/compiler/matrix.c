@@ -4,7 +4,7 @@ bool matrix_has_weights(const compiler *self, const tenon_node *node)
 {
     const tenon_value *given = node->inputs[1];
     if (given->kind != TENON_VALUE_CONSTANT || given->type != TENON_F32 ||
-        precision_of_factors(self, node) != TENON_F32) {
+        (precision_of_factors(self, node) != TENON_F32 && !precision_is_paired(self))) {
         return false;
     }
     if (node->operation->kind == TENON_OPERATOR_MATMUL) {
@@ -58,8 +58,10 @@ cpu_matrix matrix_of(const compiler *self, const tenon_node *node, cpu_activatio
     const tenon_shape shape = weights_shape(node, &axis);
     const int64_t *sizes = shape.dimensions;
     int64_t places = node->operation->kind == TENON_OPERATOR_CONV ? sizes[2] : 1;
+    /* A pair cannot span two places of a window, so an odd number of channels stays in f32. */
+    bool is_paired = precision_is_paired(self) && (places == 1 || sizes[1 - axis] % 2 == 0);
     return (cpu_matrix){sizes[1 - axis] * places, sizes[axis], matrix_panel(self, sizes[axis]),
-                        activation};
+                        activation, is_paired};
 }
 
 /* The places of a convolution's window follow each other along the depth. Those of a transposed
@@ -69,12 +71,19 @@ location matrix_add_weights(compiler *self, const tenon_node *node)
     const cpu_matrix matrix = matrix_of(self, node, (cpu_activation){0});
     size_t axis;
     packing form = {weights_shape(node, &axis), .block_count = 1, .block_sizes = {matrix.panel}};
+    form.block_axes[0] = (int64_t)axis;
+    int64_t per_float = 1;
+    if (matrix.is_paired) {
+        per_float = 2;
+        form.type = TENON_BF16;
+        form.block_axes[form.block_count] = 1 - (int64_t)axis;
+        form.block_sizes[form.block_count++] = per_float;
+    }
     bool is_convolution = node->operation->kind == TENON_OPERATOR_CONV;
     int64_t floats = cpu_matrix_floats(&matrix);
-    form.block_axes[0] = (int64_t)axis;
-    form.strides[axis] = matrix.depth * matrix.panel;
-    form.strides[1 - axis] = matrix.panel;
-    form.strides[2] = is_convolution ? form.shape.dimensions[1] * matrix.panel : floats;
+    form.strides[1 - axis] = matrix.panel * per_float;
+    form.strides[axis] = cpu_matrix_steps(&matrix, matrix.depth) * form.strides[1 - axis];
+    form.strides[2] = is_convolution ? form.shape.dimensions[1] * matrix.panel : floats * per_float;
     form.bytes = (uint64_t)(is_convolution ? 1 : form.shape.dimensions[2]) * (uint64_t)floats *
                  sizeof(float);
     return compiler_add_packed(self, node->inputs[1], &form);

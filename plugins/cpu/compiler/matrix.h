@@ -4,7 +4,7 @@
 
 #include "plugins/cpu/compiler/epilogue.h"
 
-/* Whether a node is a product in f32 with one set of constant weights. */
+/* Whether a node is a product with one set of constant weights, in a precision that we have. */
 bool matrix_has_weights(const compiler *self, const tenon_node *node);
 
 /* Whether it is also a convolution of one pixel at a time. */

@@ -28,9 +28,17 @@ static void divide_into_blocks(const compiler *self, cpu_product_job *job)
     bool is_small = cpu_matrix_floats(&job->weights) <= SMALL_WEIGHTS_FLOATS;
     job->block_rows = cpu_smaller(
         even_piece(job->rows, is_small ? LEAST_BLOCK_ROWS : MOST_BLOCK_ROWS, 6), job->rows);
-    job->block_depth =
-        even_piece(job->weights.depth, cpu_smaller(BLOCK_FLOATS / job->block_rows, DEEPEST_BLOCK),
-                   self->kernels->lanes);
+    int64_t steps = cpu_smaller(BLOCK_FLOATS / job->block_rows, DEEPEST_BLOCK);
+    job->block_depth = even_piece(job->weights.depth, job->weights.is_paired ? 2 * steps : steps,
+                                  self->kernels->lanes);
+}
+
+static void add_scratch(compiler *self, cpu_product_job *job, step *product)
+{
+    job->scratch_stride = job->block_depth + self->kernels->lanes;
+    int64_t floats = product->threads * job->block_rows * job->scratch_stride;
+    product->operands[CPU_PRODUCT_SCRATCH] =
+        compiler_add_slot(self, (uint64_t)floats * sizeof(float));
 }
 
 static step begin_step(compiler *self, const tenon_node *node, const epilogue *fused)
@@ -60,10 +68,8 @@ static void add_product(compiler *self, const tenon_node *node, cpu_product_job 
     operands[CPU_PRODUCT_SOURCE] =
         tensor_as(self, source, layout_innermost(&source->shape, axis)).place;
     operands[CPU_PRODUCT_GATE] = tensor_plain(self, gate).place;
-    if (job.has_windows || gate) {
-        job.scratch_stride = job.block_depth + self->kernels->lanes;
-        int64_t floats = product.threads * job.block_rows * job.scratch_stride;
-        operands[CPU_PRODUCT_SCRATCH] = compiler_add_slot(self, (uint64_t)floats * sizeof(float));
+    if (job.has_windows || gate || job.weights.is_paired) {
+        add_scratch(self, &job, &product);
     }
     tensor result = epilogue_result(self, &fused, layout_innermost(&fused.result->shape, axis),
                                     &operands[CPU_PRODUCT_ADDEND]);
@@ -111,6 +117,11 @@ static void add_spread(compiler *self, const tenon_node *node, cpu_product_job j
     spread.tasks = input->shape.dimensions[0] * job.axes[0].output;
     spread.operands[CPU_PRODUCT_SOURCE] =
         tensor_as(self, input, layout_innermost(&input->shape, 1)).place;
+    if (job.weights.is_paired) {
+        job.block_rows = job.axes[1].input;
+        job.block_depth = job.weights.depth;
+        add_scratch(self, &job, &spread);
+    }
     tensor result = tensor_for(self, fused.result, layout_innermost(&fused.result->shape, 1));
     spread.operands[CPU_PRODUCT_OUTPUT] = result.place;
     compiler_add_step(self, spread, &job, sizeof job);

@@ -1,5 +1,11 @@
-/* With precision=bf16, oneDNN multiplies bf16 and sums in f32. All else still computes in f32. */
+/* With precision=bf16, products multiply bf16 and sum in f32. All else still computes in f32. */
 #include "plugins/cpu/compiler/compiler.h"
+
+bool precision_is_paired(const compiler *self)
+{
+    const tenon_plugin_model *model = self->program->model;
+    return model->uses_bf16 && model->device->multiplies_pairs;
+}
 
 /* Winograd's method in f32 is no slower than the direct one in bf16. */
 tenon_element_type precision_of_factors(const compiler *self, const tenon_node *node)
@@ -17,10 +23,11 @@ tenon_element_type precision_of_factors(const compiler *self, const tenon_node *
 }
 
 /* Rounding costs nothing when products round the value anyway. Between convolutions it also pays
- * for a residual, which would be converted in every block. */
+ * for a residual, which would be converted in every block. Our own kernels read f32. */
 tenon_element_type precision_of_value(const compiler *self, const tenon_value *value)
 {
-    if (value->type != TENON_F32 || value->kind == TENON_VALUE_OUTPUT) {
+    if (value->type != TENON_F32 || value->kind == TENON_VALUE_OUTPUT ||
+        precision_is_paired(self)) {
         return value->type;
     }
     bool feeds_convolution = false;

@@ -21,7 +21,10 @@ endforeach()
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/plugins)
 add_library(cpu_bf16 MODULE bf16_plugin.c)
 target_compile_definitions(cpu_bf16 PRIVATE CPU_PLUGIN="$<TARGET_FILE:tenon_cpu>")
-add_test(NAME conformance_cpu_bf16
-         COMMAND tenon-conformance --plugin $<TARGET_FILE:cpu_bf16> -p precision=bf16)
-set_tests_properties(conformance_cpu_bf16 PROPERTIES ENVIRONMENT "${TENON_TEST_ENVIRONMENT}"
-                     LABELS thorough)
+# The second leaves all bf16 products to oneDNN, as a processor with AMX does.
+foreach(instructions ALL AVX512_CORE)
+    add_test(NAME conformance_cpu_bf16_${instructions}
+             COMMAND tenon-conformance --plugin $<TARGET_FILE:cpu_bf16> -p precision=bf16)
+    set_tests_properties(conformance_cpu_bf16_${instructions} PROPERTIES LABELS thorough ENVIRONMENT
+                         "${TENON_TEST_ENVIRONMENT};ONEDNN_MAX_CPU_ISA=${instructions}")
+endforeach()

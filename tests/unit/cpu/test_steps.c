@@ -1,6 +1,8 @@
 /* Fusions, layouts and shared memory: each gives REF's numbers, with the steps that it should. */
 #include "tests/unit/cpu/trial.h"
 
+#include <stdlib.h>
+
 static tenon_value_id relu(trial *self, tenon_value_id x)
 {
     return unary(self, TENON_UNARY_RELU, x);
@@ -97,7 +99,7 @@ static void attention_reads_and_writes_through_strides(void **state)
     enum {
         TOKENS = 37,
         HEADS = 3,
-        WIDTH = 20,
+        WIDTH = 21,
         MODEL = HEADS * WIDTH
     };
     trial *self = *state;
@@ -239,8 +241,10 @@ static void windows_are_gathered_in_parts_of_the_depth(void **state)
     output(self, convolve_window(self, picture, SHAPE(70, 3, 7, 7), 1, 2, 3));
     tenon_value_id deep = input(self, SHAPE(5, 201, 6, 5));
     output(self, relu(self, convolve_window(self, deep, SHAPE(19, 201, 3, 3), 1, 1, 1)));
+    tenon_value_id even = input(self, SHAPE(1, 202, 7, 6));
+    output(self, convolve_window(self, even, SHAPE(19, 202, 3, 3), 1, 2, 1));
     trial_run(self);
-    assert_int_equal(trial_steps(self, "panels"), 2);
+    assert_int_equal(trial_steps(self, "panels"), 3);
 }
 
 static void an_upsampling_convolution_spreads_its_products(void **state)
@@ -252,6 +256,16 @@ static void an_upsampling_convolution_spreads_its_products(void **state)
                       constant(self, SHAPE(19, 75, 2, 3), 19), constant(self, SHAPE(75), 1)));
     trial_run(self);
     assert_int_equal(trial_steps(self, "spread"), 1);
+}
+
+static void bf16_halves_the_weights_of_an_odd_depth(void **state)
+{
+    trial *self = *state;
+    output(self, linear(self, input(self, SHAPE(1, 7, 1601)), 1601, 64));
+    trial_run(self);
+    assert_int_equal(trial_steps(self, "panels"), 1);
+    assert_int_equal(trial_steps(self, "cast"), 0);
+    assert_in_range(trial_property(self, "weights_bytes"), 1602 * 64 * 2, 1602 * 64 * 2 + 4096);
 }
 
 int main(void)
@@ -275,5 +289,19 @@ int main(void)
         TRIAL(an_upsampling_convolution_spreads_its_products),
         TRIAL(weights_may_change_in_every_run),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const struct CMUnitTest bf16_tests[] = {
+        TRIAL(every_fused_activation_is_right),
+        TRIAL(a_residual_that_is_read_again_survives),
+        TRIAL(attention_reads_and_writes_through_strides),
+        TRIAL(a_wide_bottleneck_is_one_step),
+        TRIAL(squeeze_and_excite_reads_its_image_once),
+        TRIAL(windows_are_gathered_in_parts_of_the_depth),
+        TRIAL(an_upsampling_convolution_spreads_its_products),
+        TRIAL(bf16_halves_the_weights_of_an_odd_depth),
+    };
+    /* With AMX, oneDNN would take the bf16 products from the steps that are tested here. */
+    setenv("ONEDNN_MAX_CPU_ISA", "AVX512_CORE_BF16", 0);
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    trial_use_bf16();
+    return failures + cmocka_run_group_tests(bf16_tests, NULL, NULL);
 }

@@ -5,6 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool uses_bf16;
+
+void trial_use_bf16(void)
+{
+    uses_bf16 = true;
+}
+
 int trial_set_up(void **state)
 {
     trial *self = calloc(1, sizeof *self);
@@ -154,7 +161,7 @@ void trial_compare(trial *self, const tenon_shape *shape)
         assert_ok(tenon_infer_request_get_output(requests[0], index, &outputs[0]));
         assert_ok(tenon_infer_request_get_output(requests[1], index, &outputs[1]));
         double error = relative_error(outputs[0], outputs[1]);
-        if (!(error <= 1e-5)) {
+        if (!(error <= (uses_bf16 ? 0x1p-6 : 1e-5))) {
             fail_msg("output %zu is off by %g", index, error);
         }
     }
@@ -162,9 +169,22 @@ void trial_compare(trial *self, const tenon_shape *shape)
     tenon_executable_network_release(oracle);
 }
 
+static bool offers_bf16(tenon_core *core)
+{
+    tenon_properties *properties;
+    assert_ok(tenon_core_get_device_properties(core, "CPU", &properties));
+    bool is_offered = strstr(tenon_properties_find(properties, "precisions"), "bf16") != NULL;
+    tenon_properties_release(properties);
+    return is_offered;
+}
+
 void trial_run(trial *self)
 {
-    trial_load(self, OPTIONS("profiling=on", "threads=2"));
+    if (uses_bf16 && !offers_bf16(self->core)) {
+        skip();
+    }
+    const char *precision = uses_bf16 ? "precision=bf16" : "precision=f32";
+    trial_load(self, OPTIONS("profiling=on", "threads=2", precision));
     trial_compare(self, NULL);
 }
 

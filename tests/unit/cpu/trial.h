@@ -30,6 +30,9 @@ typedef struct trial {
     tenon_infer_request *request;
 } trial;
 
+/* Makes later trials run in bf16, where they may be off by 2^-6. They skip where there is none. */
+void trial_use_bf16(void);
+
 /* cmocka's fixture. */
 int trial_set_up(void **state);
 int trial_tear_down(void **state);
