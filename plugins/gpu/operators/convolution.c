@@ -50,8 +50,8 @@ static gpu_product begin_product(gpu_schedule *schedule, const tenon_node *node)
     }
     gpu_product_fuse(schedule, node, 1, &product);
     gpu_view input = gpu_schedule_stored(schedule, node->inputs[0]);
-    product.uses_warps =
-        groups == 1 && input.shape.rank == 4 && gpu_warps_take(schedule, &product, 1);
+    product.uses_warps = groups == 1 && input.shape.rank == 4 &&
+                         gpu_warps_take(schedule, &product, 1, input.shape.dimensions[1]);
     product.operands[PRODUCT_A] =
         product.uses_warps ? gpu_warps_operand(schedule, &input, 1) : input;
     for (size_t operand = 0; operand < PRODUCT_BUFFERS; operand++) {

@@ -18,10 +18,11 @@ void gpu_schedule_matmul(gpu_schedule *schedule, const tenon_node *node)
     const bool is_transposed = node->operation->as.matmul.transpose_b;
     const size_t column_axis = right->shape.rank - 1;
     const size_t row_axis = column_axis - 1;
+    const int64_t depth = right->shape.dimensions[is_transposed ? column_axis : row_axis];
     gpu_product product = {.kind = GPU_PRODUCT_MATRIX, .column_axis = column_axis};
     gpu_product_fuse(schedule, node, GPU_LAST_AXIS, &product);
     product.uses_warps = tenon_shape_product(&right->shape, 0, row_axis) == 1 &&
-                         gpu_warps_take(schedule, &product, column_axis);
+                         gpu_warps_take(schedule, &product, column_axis, depth);
 
     gpu_view a = matrix_of(schedule, node->inputs[0], node->operation->as.matmul.transpose_a);
     gpu_view b = matrix_of(schedule, right, is_transposed != product.uses_warps);

@@ -54,9 +54,10 @@ void gpu_product_launch(gpu_schedule *schedule, const gpu_product *product);
 
 /* ---- The NVIDIA tier: warp_product.c ---- */
 
-/* Whether it takes a fused product of one matrix, whose columns are along this axis of the output.
- * It may then make a residual of the bias. */
-bool gpu_warps_take(const gpu_schedule *schedule, gpu_product *product, size_t column_axis);
+/* Whether it takes a fused product of one matrix, whose columns are along this axis of the output,
+ * and whose factors are summed over this many channels. It may then make a residual of the bias. */
+bool gpu_warps_take(const gpu_schedule *schedule, gpu_product *product, size_t column_axis,
+                    int64_t channels);
 
 /* The view, or a copy, with `axis` in chunks of the factors' type. Zeros fill up the last chunk. */
 gpu_view gpu_warps_operand(gpu_schedule *schedule, const gpu_view *view, size_t axis);

@@ -4,8 +4,7 @@
 #include "plugins/gpu/operators/warp_tilings.h"
 
 enum {
-    WARP_SIZE = 32,
-    MOST_GROWTH = 8 /* of an operand by its padding */
+    WARP_SIZE = 32
 };
 
 static int64_t chunk_elements(tenon_element_type type)
@@ -24,22 +23,30 @@ static int64_t count_rows(const gpu_view *view, size_t column_axis)
     return tenon_shape_elements(&view->shape) / view->shape.dimensions[column_axis];
 }
 
-/* Padding must leave each operand within the kernels' indices and the device's buffers. */
-static bool has_room_to_pad(const gpu_schedule *schedule)
+static int64_t in_whole_chunks(const gpu_schedule *schedule, int64_t length)
 {
-    for (size_t index = 0; index < 2; index++) {
-        const tenon_value *input = schedule->node->inputs[index];
-        if (input->bytes > schedule->limits->largest_buffer_bytes / MOST_GROWTH) {
+    const int64_t chunk = chunk_elements(gpu_factor_type(schedule, TENON_F32));
+    return gpu_divide_up(length, chunk) * chunk;
+}
+
+/* Padding must leave each operand within the kernels' indices and the device's buffers. */
+static bool has_room_to_pad(const gpu_schedule *schedule, int64_t channels)
+{
+    const uint64_t padded = (uint64_t)in_whole_chunks(schedule, channels);
+    for (size_t index = 0; channels > 0 && index < 2; index++) {
+        const uint64_t channel_bytes = schedule->node->inputs[index]->bytes / (uint64_t)channels;
+        if (channel_bytes > schedule->limits->largest_buffer_bytes / padded) {
             return false;
         }
     }
     return true;
 }
 
-bool gpu_warps_take(const gpu_schedule *schedule, gpu_product *product, size_t column_axis)
+bool gpu_warps_take(const gpu_schedule *schedule, gpu_product *product, size_t column_axis,
+                    int64_t channels)
 {
     if (schedule->choices.tier == GPU_TIER_PORTABLE || product->type != TENON_F32 ||
-        !has_room_to_pad(schedule)) {
+        !has_room_to_pad(schedule, channels)) {
         return false;
     }
     const tenon_shape *shape = &product->operands[PRODUCT_OUTPUT].shape;
@@ -84,10 +91,9 @@ gpu_view gpu_warps_operand(gpu_schedule *schedule, const gpu_view *view, size_t 
 gpu_view gpu_warps_pack(gpu_schedule *schedule, const gpu_view *view)
 {
     const tenon_element_type type = gpu_factor_type(schedule, TENON_F32);
-    const int64_t chunk = chunk_elements(type);
-    const int64_t length = gpu_divide_up(gpu_view_row_length(view), chunk) * chunk;
+    const int64_t length = in_whole_chunks(schedule, gpu_view_row_length(view));
     const gpu_view packed = gpu_schedule_pack_as(schedule, view, type, length);
-    if (packed.offset % chunk == 0) {
+    if (packed.offset % chunk_elements(type) == 0) {
         return packed;
     }
     gpu_view aligned = gpu_view_padded(type, &packed.shape, length);

@@ -394,6 +394,42 @@ static void test_an_intermediate_over_the_largest_buffer(void **state)
     assert_in_range(executable_property("batch_piece"), 1, 16);
 }
 
+static void long_rows(tenon_builder *builder)
+{
+    const tenon_value_id x = add_input(builder, TENON_F32, SHAPE(16, WIDE));
+    add_output(builder, add_layer(builder, x, WIDE, 2));
+}
+
+static void rows_of_one(tenon_builder *builder)
+{
+    const tenon_value_id x = add_input(builder, TENON_F32, SHAPE(INT64_C(8) * WIDE, 1));
+    add_output(builder, add_layer(builder, x, 1, 2));
+}
+
+static bool runs_on_warps_in_small_buffers(graph_recipe *recipe)
+{
+    spy.disguise.largest_buffer = SMALL_BUFFER_BYTES;
+    build(recipe, 0);
+    load(OPTIONS("tier=emulated", "tiling=warps_64x64", "batch_split=off", "profiling=on"));
+    infer(1);
+    const tenon_timing *const *timings = NULL;
+    size_t count = 0;
+    assert_ok(tenon_infer_request_get_timings(loaded.request, &timings, &count));
+    return strcmp(timings[count - 1]->implementation, "warps_64x64") == 0;
+}
+
+static void test_warps_take_an_operand_that_fills_a_buffer(void **state)
+{
+    (void)state;
+    assert_true(runs_on_warps_in_small_buffers(long_rows));
+}
+
+static void test_warps_leave_an_operand_whose_padding_would_not_fit(void **state)
+{
+    (void)state;
+    assert_false(runs_on_warps_in_small_buffers(rows_of_one));
+}
+
 /* The tensor between the two nodes is a view, so no buffer is too large. */
 static void sum_of_a_broadcast(tenon_builder *builder)
 {
@@ -531,6 +567,8 @@ int main(void)
         TEST(test_the_plan_is_what_the_driver_is_asked_for),
         TEST(test_working_memory_spans_several_buffers),
         TEST(test_an_intermediate_over_the_largest_buffer),
+        TEST(test_warps_take_an_operand_that_fills_a_buffer),
+        TEST(test_warps_leave_an_operand_whose_padding_would_not_fit),
         TEST(test_a_view_beyond_the_indices_is_refused),
         TEST(test_products_beyond_the_indices_are_refused),
         TEST(test_gpu_never_means_a_cpu),
