@@ -72,8 +72,8 @@
     <elf-symbol name='tenon_queue_cancel' version='TENON_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tenon_queue_create' version='TENON_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tenon_queue_release' version='TENON_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tenon_queue_request_count' version='TENON_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tenon_queue_retain' version='TENON_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tenon_queue_size' version='TENON_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tenon_queue_submit' version='TENON_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tenon_queue_wait_all' version='TENON_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tenon_status_name' version='TENON_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -1408,12 +1408,12 @@
     <class-decl name='tenon_queue' is-struct='yes' visibility='default' is-declaration-only='yes' id='da413439'/>
     <function-decl name='tenon_queue_create' mangled-name='tenon_queue_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tenon_queue_create@@TENON_0'>
       <parameter type-id='050a35eb' name='executable'/>
-      <parameter type-id='b59d7dce' name='size'/>
+      <parameter type-id='b59d7dce' name='request_count'/>
       <parameter type-id='8b6e6169' name='callback'/>
       <parameter type-id='04fe2681' name='queue'/>
       <return type-id='1ee1d7fd'/>
     </function-decl>
-    <function-decl name='tenon_queue_size' mangled-name='tenon_queue_size' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tenon_queue_size@@TENON_0'>
+    <function-decl name='tenon_queue_request_count' mangled-name='tenon_queue_request_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tenon_queue_request_count@@TENON_0'>
       <parameter type-id='ad759d20' name='queue'/>
       <return type-id='b59d7dce'/>
     </function-decl>

@@ -260,7 +260,7 @@
         <var-decl name='list_devices' type-id='6a1eba0e' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='open' type-id='e173b6d5' visibility='default'/>
+        <var-decl name='open_child' type-id='e173b6d5' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
         <var-decl name='decline' type-id='b0d6176f' visibility='default'/>
@@ -269,22 +269,22 @@
         <var-decl name='create_part' type-id='065248a1' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='estimate' type-id='5afa4ae4' visibility='default'/>
+        <var-decl name='estimate_parts' type-id='5afa4ae4' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='compile' type-id='3c294a3c' visibility='default'/>
+        <var-decl name='compile_part' type-id='3c294a3c' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='448'>
         <var-decl name='destroy_part' type-id='d15a1142' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='run' type-id='60ac0068' visibility='default'/>
+        <var-decl name='run_part' type-id='60ac0068' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='576'>
-        <var-decl name='allocate' type-id='b4ae60c0' visibility='default'/>
+        <var-decl name='allocate_host' type-id='b4ae60c0' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='640'>
-        <var-decl name='free' type-id='8eb46d7a' visibility='default'/>
+        <var-decl name='free_host' type-id='8eb46d7a' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='704'>
         <var-decl name='count_requests' type-id='423afd34' visibility='default'/>
