@@ -48,7 +48,7 @@ typedef struct tenon_preprocessing {
     const char *layout;         /* of yours, such as "NHWC": the model's letters in any order */
     const char *model_layout;   /* if the input has no layout yet */
     tenon_resize_filter resize; /* then yours have any height and width */
-    bool reverse_channels;     /* between RGB and BGR */
+    bool reverse_channels;      /* between RGB and BGR */
     /* One number for all channels, or one for each of up to 16, in the model's order. */
     size_t mean_count;
     const float *mean; /* it is subtracted */

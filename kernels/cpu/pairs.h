@@ -36,7 +36,15 @@ INLINE vector add_pair_products(vector sums, const float *left, vector right)
 
 #else
 #define HAS_PAIRS false
-#define pair_along(first, second) (__builtin_trap(), (first) + (second))
+
+/* Never reached: this only lets the code for pairs compile. */
+INLINE vector pair_along(vector first, vector second)
+{
+    (void)first;
+    (void)second;
+    __builtin_trap();
+}
+
 #define pair_across pair_along
 #define add_pair_products(sums, left, right) pair_along(sums, right)
 #endif

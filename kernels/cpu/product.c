@@ -122,14 +122,38 @@ static float *own_scratch(const cpu_share *share)
     return all ? all + (int64_t)share->thread * job->block_rows * job->scratch_stride : NULL;
 }
 
+/* Gives `part` its rows. A job that has no scratch memory reads them where they lie. */
+static void prepare_left(const cpu_share *share, int64_t first_row, matrix_product *part)
+{
+    const cpu_product_job *job = share->job;
+    const float *source = share->operands[CPU_PRODUCT_SOURCE];
+    const float *gates = share->operands[CPU_PRODUCT_GATE];
+    float *scratch = own_scratch(share);
+    if (!job->has_windows) {
+        part->left = source + first_row * job->weights.depth + part->first_depth;
+        part->left_stride = job->weights.depth;
+    }
+    if (scratch == NULL) {
+        return;
+    }
+    if (job->has_windows) {
+        gather_windows(job, source, first_row, part, scratch);
+    } else if (gates != NULL) {
+        gather_gated(job, gates, first_row, part, scratch);
+    }
+    if (job->has_windows || gates != NULL) {
+        part->left = scratch;
+        part->left_stride = job->scratch_stride;
+    }
+    pair_left(part, scratch);
+}
+
 static void multiply_block(const cpu_share *share, int64_t first_row, int64_t first_column,
                            int64_t end_column)
 {
     const cpu_product_job *job = share->job;
     const cpu_matrix *shape = &job->weights;
     float *const *operands = (float *const *)share->operands;
-    const float *source = operands[CPU_PRODUCT_SOURCE];
-    float *scratch = own_scratch(share);
     const int64_t offset = first_row * shape->columns;
     matrix_product part =
         whole_product(shape, operands[CPU_PRODUCT_WEIGHTS], operands[CPU_PRODUCT_OUTPUT] + offset,
@@ -140,20 +164,7 @@ static void multiply_block(const cpu_share *share, int64_t first_row, int64_t fi
     part.end_column = end_column;
     for (; part.first_depth < shape->depth; part.first_depth += job->block_depth) {
         part.end_depth = cpu_smaller(part.first_depth + job->block_depth, shape->depth);
-        if (!job->has_windows) {
-            part.left = source + first_row * shape->depth + part.first_depth;
-            part.left_stride = shape->depth;
-        }
-        if (job->has_windows) {
-            gather_windows(job, source, first_row, &part, scratch);
-        } else if (operands[CPU_PRODUCT_GATE] != NULL) {
-            gather_gated(job, operands[CPU_PRODUCT_GATE], first_row, &part, scratch);
-        }
-        if (job->has_windows || operands[CPU_PRODUCT_GATE] != NULL) {
-            part.left = scratch;
-            part.left_stride = job->scratch_stride;
-        }
-        pair_left(&part, scratch);
+        prepare_left(share, first_row, &part);
         multiply_matrix(&part);
     }
 }

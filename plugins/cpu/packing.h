@@ -12,7 +12,7 @@ typedef struct packing {
     int64_t block_count;
     int64_t block_axes[TENON_MAX_RANK]; /* outermost first; an axis may come twice */
     int64_t block_sizes[TENON_MAX_RANK];
-    /* bf16 is narrowed from f32, and 0 is f32. It is this wide so that packings compare as bytes. */
+    /* 0 is f32, and bf16 is narrowed from f32. This wide, so that packings compare as bytes. */
     int64_t type;
     uint64_t bytes; /* with the padding, which must be zero */
 } packing;
