@@ -4,6 +4,8 @@
 The stored outputs are ONNX Runtime's, with its optimizations off. resnet50, bert_base and minilm
 are pretrained and come from Hugging Face. The others, and all of them under --random, have seeded
 random weights and need no network.
+It needs the Python packages onnx, onnxruntime, scikit-image, timm, torch, torchvision and
+transformers.
 """
 
 import argparse
