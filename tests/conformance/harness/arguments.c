@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-command_settings settings = {.seed = 1, .timeout_seconds = 60};
+command_settings settings = {.seed = 1, .timeout_seconds = 60, .jobs = 1};
 
 /* Adds a KEY=VALUE to an array of MAX_OPTIONS. */
 static bool add_option(const flag_rule *rule, const char *text, void *field)
@@ -51,6 +51,7 @@ static const flag_rule rules[] = {
     {NULL, "soak", NULL, &flag_switch, FIELD(soak), "run the full counts, which takes minutes"},
     {NULL, "timeout", "SECONDS", &flag_count, FIELD(timeout_seconds),
      "a test has hung when no call returns for so long\n(default: 60)"},
+    {NULL, "jobs", "N", &flag_count, FIELD(jobs), "run so many tests at once (default: 1)"},
     {NULL, "json", NULL, &flag_switch, FIELD(json), "write the results as JSON"},
     {NULL, "junit", "FILE", &flag_path, FIELD(junit_path), "also write them as JUnit XML"},
     {NULL, "list", NULL, &flag_switch, FIELD(list),
@@ -101,6 +102,9 @@ void parse_arguments(char **arguments)
     }
     if (settings.quick && settings.soak) {
         refuse_usage("give either --quick or --soak");
+    }
+    if (settings.jobs > MAX_JOBS) {
+        refuse_usage("--jobs may be at most %d", MAX_JOBS);
     }
     const model_flags *model = &settings.model;
     if (!model->path && model->shapes.count + model->inputs.count + model->extensions.count > 0) {

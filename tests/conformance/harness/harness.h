@@ -10,6 +10,7 @@
 
 enum {
     EXIT_USAGE = 2,
+    MAX_JOBS = 256,
     MAX_OPTIONS = 64,
     MAX_DRIVERS = 32,
     MAX_FIGURES = 32
@@ -26,6 +27,7 @@ typedef struct command_settings {
     const char *junit_path;
     int64_t seed;
     int64_t timeout_seconds;
+    int64_t jobs;
     bool quick;
     bool soak;
     bool json;
@@ -85,10 +87,11 @@ void *allocate_shared(size_t bytes);
 /* Lists the tests that the flags choose, or refuses flags that would run nothing. */
 test_result *select_tests(size_t *count);
 
-/* Runs result->test in a child process, and fills in the rest of `result`. */
-void supervise_test(test_result *result);
+/* Runs each result's test in a child process, `settings.jobs` at a time, and fills in the rest of
+ * the result. It prints the results in order to `progress`, unless that is NULL. */
+void supervise_tests(test_result *results, size_t count, FILE *progress);
 
-/* Runs result->test inside the child process of supervise_test, and exits. */
+/* Runs result->test inside a child process of supervise_tests, and exits. */
 _Noreturn void test_main(test_result *result);
 
 /* Ends the test if a process that it started has given a verdict. */

@@ -62,7 +62,7 @@ static const char *find_device_name(void)
     test_result *result = allocate_shared(sizeof *result);
     result->suite = &suite;
     result->test = (conformance_test){"opens", "The device opens.", set_up_target};
-    supervise_test(result);
+    supervise_tests(result, 1, NULL);
     if (result_is_failure(result)) {
         fputs(result->output, stderr);
         if (settings.junit_path != NULL) {
@@ -98,10 +98,7 @@ static bool run_tests(test_result *results, size_t count)
         files_check_writable(settings.junit_path));
     const run_report report = {find_device_name(), results, count};
     FILE *text = settings.json || files_is_standard_output(settings.junit_path) ? stderr : stdout;
-    for (size_t index = 0; index < count; index++) {
-        supervise_test(&results[index]);
-        print_result(text, &results[index]);
-    }
+    supervise_tests(results, count, text);
     print_summary(text, &report);
     if (settings.json) {
         print_json(stdout, &report);

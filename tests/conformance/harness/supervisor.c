@@ -1,4 +1,4 @@
-/* Runs a test in a child process. The command itself never opens a device, since a child could
+/* Runs each test in a child process. The command itself never opens a device, since a child could
  * not use one after that. */
 #include "tests/conformance/harness/harness.h"
 
@@ -15,6 +15,15 @@
 enum {
     TICKS_PER_SECOND = 100
 };
+
+typedef struct running_test {
+    test_result *result;
+    pid_t child;
+    int output;
+    double start;
+    unsigned long signs_seen;
+    uint64_t silent_ticks;
+} running_test;
 
 void *allocate_shared(size_t bytes)
 {
@@ -34,25 +43,29 @@ static _Noreturn void become_test(test_result *result, int output)
     test_main(result);
 }
 
-/* Waits for the child, and returns false if it had to be killed. A slow test is not a hung one, so
- * the timeout starts again at each sign of life. The timeout counts ticks and not clock time, so a
- * suspended machine does not use it up. */
-static bool await_child(pid_t child, test_result *result, int *status)
+static running_test start_test(test_result *result)
 {
-    unsigned long signs_seen = 0;
-    uint64_t silent_ticks = 0;
-    while (waitpid(child, status, WNOHANG) == 0) {
-        const unsigned long signs = atomic_load(&result->signs_of_life);
-        silent_ticks = signs == signs_seen ? silent_ticks + 1 : 0;
-        signs_seen = signs;
-        if (silent_ticks / TICKS_PER_SECOND >= (uint64_t)settings.timeout_seconds) {
-            kill(child, SIGKILL);
-            waitpid(child, status, 0);
-            return false;
-        }
-        usleep(1000000 / TICKS_PER_SECOND);
+    running_test test = {result, .start = test_seconds()};
+    test.output = memfd_create("test output", MFD_CLOEXEC);
+    fflush(NULL);
+    test.child = test.output < 0 ? -1 : fork();
+    if (test.child < 0) {
+        fail_command("cannot start a test", strerror(errno));
     }
-    return true;
+    if (test.child == 0) {
+        become_test(result, test.output);
+    }
+    return test;
+}
+
+/* Counts a tick. A slow test is not a hung one, so the timeout starts again at each sign of life.
+ * The timeout counts ticks and not clock time, so a suspended machine does not use it up. */
+static bool has_hung(running_test *test)
+{
+    const unsigned long signs = atomic_load(&test->result->signs_of_life);
+    test->silent_ticks = signs == test->signs_seen ? test->silent_ticks + 1 : 0;
+    test->signs_seen = signs;
+    return test->silent_ticks / TICKS_PER_SECOND >= (uint64_t)settings.timeout_seconds;
 }
 
 static void judge_ending(test_result *result, bool ended, int status)
@@ -96,27 +109,65 @@ static void make_result_printable(test_result *result)
     }
 }
 
-void supervise_test(test_result *result)
+static void complete_result(const running_test *test, bool ended, int status)
 {
-    const double start = test_seconds();
-    const int output = memfd_create("test output", MFD_CLOEXEC);
-    fflush(NULL);
-    const pid_t child = output < 0 ? -1 : fork();
-    if (child < 0) {
-        fail_command("cannot start a test", strerror(errno));
-    }
-    if (child == 0) {
-        become_test(result, output);
-    }
-    int status = 0;
-    const bool ended = await_child(child, result, &status);
+    test_result *result = test->result;
     judge_ending(result, ended, status);
     if (result_is_failure(result) &&
-        pread(output, result->output, sizeof result->output - 1, 0) < 0) {
+        pread(test->output, result->output, sizeof result->output - 1, 0) < 0) {
         snprintf(result->output, sizeof result->output, "(unreadable)\n");
     }
-    close(output);
+    close(test->output);
     name_operators(result);
     make_result_printable(result);
-    result->seconds = test_seconds() - start;
+    result->seconds = test_seconds() - test->start;
+}
+
+/* Returns whether the test goes on. If it has ended or hung, its result is now complete. */
+static bool poll_test(running_test *test)
+{
+    int status = 0;
+    const bool ended = waitpid(test->child, &status, WNOHANG) != 0;
+    if (!ended && !has_hung(test)) {
+        return true;
+    }
+    if (!ended) {
+        kill(test->child, SIGKILL);
+        waitpid(test->child, &status, 0);
+    }
+    complete_result(test, ended, status);
+    return false;
+}
+
+/* The test of coverage reads the results of the tests before it. */
+static bool may_start(const test_result *result, size_t running_count)
+{
+    return running_count < (result->test.run == check_coverage ? 1 : (size_t)settings.jobs);
+}
+
+void supervise_tests(test_result *results, size_t count, FILE *progress)
+{
+    running_test running[MAX_JOBS];
+    size_t running_count = 0;
+    test_result *const end = results + count;
+    test_result *unstarted = results;
+    test_result *unreported = results;
+    while (unreported < end) {
+        while (unstarted < end && may_start(unstarted, running_count)) {
+            running[running_count++] = start_test(unstarted++);
+        }
+        usleep(1000000 / TICKS_PER_SECOND);
+        size_t kept = 0;
+        for (size_t index = 0; index < running_count; index++) {
+            if (poll_test(&running[index])) {
+                running[kept++] = running[index];
+            }
+        }
+        running_count = kept;
+        for (; unreported < (kept > 0 ? running[0].result : unstarted); unreported++) {
+            if (progress != NULL) {
+                print_result(progress, unreported);
+            }
+        }
+    }
 }

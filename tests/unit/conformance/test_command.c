@@ -24,6 +24,8 @@ static void wrong_usage_is_explained(void **state)
         {"-d REF -p streams", "KEY=VALUE"},
         {"-d REF --seed -1", "whole number"},
         {"-d REF --timeout 0", "whole number from 1"},
+        {"-d REF --jobs 0", "whole number from 1"},
+        {"-d REF --jobs 257", "--jobs may be at most 256"},
         {"-d REF --fast", "unknown flag --fast"},
         {"-d", "-d needs a value"},
         {"-d ''", "-d needs a value"},
@@ -76,6 +78,25 @@ static void failure_is_told_in_full_and_costs_one_test(void **state)
     assert_contains(result->output, "passed   batch.changing");
     assert_contains(result->output, "batch              1       1        0");
     assert_contains(result->output, "Sample device: FAILED");
+}
+
+static void tests_that_run_at_once_are_reported_in_order(void **state)
+{
+    (void)state;
+    const command_result *result = run_conformance(
+        FAULTY " -p fault=hang --timeout 2 --jobs 2 --test concurrency.serial,ops.conv,ops.pool");
+    const char *hung = strstr(result->output, "hung     concurrency.serial");
+    assert_non_null(hung);
+    assert_contains(hung, "skipped  ops.conv");
+    assert_contains(hung, "skipped  ops.pool");
+    assert_int_equal(result->status, 1);
+}
+
+static void coverage_waits_for_the_tests_before_it(void **state)
+{
+    (void)state;
+    const command_result *result = run_conformance("-d REF --jobs 2 --test ops.conv,ops.coverage");
+    assert_contains(result->output, "passed   ops.coverage");
 }
 
 static void junit_report_has_both_outcomes(void **state)
@@ -246,6 +267,8 @@ int main(void)
         cmocka_unit_test(wrong_usage_is_explained),
         cmocka_unit_test(unusable_device_gets_one_message),
         cmocka_unit_test(failure_is_told_in_full_and_costs_one_test),
+        cmocka_unit_test(tests_that_run_at_once_are_reported_in_order),
+        cmocka_unit_test(coverage_waits_for_the_tests_before_it),
         cmocka_unit_test(junit_report_has_both_outcomes),
         cmocka_unit_test(any_bytes_stay_text_in_the_reports),
         cmocka_unit_test(no_earlier_report_outlives_a_failure),
