@@ -23,7 +23,15 @@ KERNELS = HERE.parents[1] / "kernels/opencl/portable"
 KERNEL_NAME = re.compile(r"^(?:KERNEL )?(\w+)\(\w+_parameters p,", re.MULTILINE)
 PRODUCTS = {"tiled_gemm", "integer_gemm", "gemv", "attention", "decode_attention"}
 # The short form builds one program for each source and each setting of these macros.
-REGISTER_MACROS = ("ROW_QUADS", "COLUMN_QUADS", "TILE_DEPTH", "BITS", "ROWS", "NEEDS_OPENCL_3")
+REGISTER_MACROS = (
+    "number",
+    "ROW_QUADS",
+    "COLUMN_QUADS",
+    "TILE_DEPTH",
+    "BITS",
+    "ROWS",
+    "NEEDS_OPENCL_3",
+)
 
 
 @dataclass
@@ -111,12 +119,10 @@ def check(compiler: Compiler, program: Program) -> tuple[set[str], list[str]]:
             scratch = compiler(program, Path(folder) / "program")
         except subprocess.CalledProcessError as error:
             return set(), [f"{program.path} does not build:\n{error.output}"]
-    # Integers wider than a byte are multiplied in 64 bits, and only shapes and indices need that.
-    products = set() if program.macros.get("number") == "long" else PRODUCTS
     return set(scratch), [
         f"{program.path}: {name} needs {size} bytes of scratch memory"
         for name, size in scratch.items()
-        if size > 0 and name in products
+        if size > 0 and name in PRODUCTS
     ]
 
 

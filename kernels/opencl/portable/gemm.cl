@@ -176,16 +176,15 @@ INLINE void store_sums(const gemm_parameters *p, const share *own, epilogue to, 
 }
 
 /* No load can pass a store that might overlap it. So the terms of four quads are fetched before any
- * is stored, and their waits overlap. Numbers of 64 bits lack the registers for that. */
+ * is stored, and their waits overlap. */
 INLINE void store_block(const gemm_parameters *p, const share *own, epilogue to, const int first,
                         number4 sums[4 * ROW_QUADS][COLUMN_QUADS])
 {
-    const bool fetches_ahead = sizeof(number) == sizeof(float);
     epilogue_terms terms[4] = {{0}};
     UNROLL
     for (int i = 0; i < 4; i++) {
         const int2 at = place_of_sums(own, first + i);
-        if (fetches_ahead && is_in_output(p, own, at)) {
+        if (is_in_output(p, own, at)) {
             terms[i] = terms_at(p, own, to, at);
         }
     }
@@ -194,9 +193,26 @@ INLINE void store_block(const gemm_parameters *p, const share *own, epilogue to,
         const int quad = first + i;
         const int2 at = place_of_sums(own, quad);
         if (is_in_output(p, own, at)) {
-            store_sums(p, own, to, at, fetches_ahead ? terms[i] : terms_at(p, own, to, at),
-                       sums[quad / COLUMN_QUADS][quad % COLUMN_QUADS]);
+            store_sums(p, own, to, at, terms[i], sums[quad / COLUMN_QUADS][quad % COLUMN_QUADS]);
         }
+    }
+}
+
+/* Numbers of 64 bits get only the smallest tiling, and lack the registers to fetch ahead. Their
+ * stores are too long for Intel's compiler to unroll, and a variable index would put the sums in
+ * memory. So each row moves up in turn, and is stored from the first place. */
+INLINE void store_wide_block(const gemm_parameters *p, const share *own, epilogue to,
+                             number4 sums[4 * ROW_QUADS][COLUMN_QUADS])
+{
+    _Pragma("unroll 1")
+    for (int quad = 0; quad < 4; quad++) {
+        const int2 at = place_of_sums(own, quad);
+        if (is_in_output(p, own, at)) {
+            store_sums(p, own, to, at, terms_at(p, own, to, at), sums[0][0]);
+        }
+        sums[0][0] = sums[1][0];
+        sums[1][0] = sums[2][0];
+        sums[2][0] = sums[3][0];
     }
 }
 
@@ -204,6 +220,10 @@ INLINE void store_block(const gemm_parameters *p, const share *own, epilogue to,
 INLINE void store_all_sums(const gemm_parameters *p, const share *own, epilogue to,
                            number4 sums[4 * ROW_QUADS][COLUMN_QUADS])
 {
+    if (sizeof(number) > sizeof(float)) {
+        store_wide_block(p, own, to, sums);
+        return;
+    }
     store_block(p, own, to, 0, sums);
     if (SUM_QUADS > 4) {
         store_block(p, own, to, 4, sums);

@@ -34,6 +34,24 @@ static void integer_gemm(tenon_builder *builder)
            add_input(builder, TENON_I32, SHAPE(1, 5, 7)));
 }
 
+static tenon_value_id doubles(tenon_builder *builder, const tenon_shape *shape)
+{
+    return NODE(builder, OPERATION(CAST, .cast = {TENON_F64}),
+                add_input(builder, TENON_F32, shape));
+}
+
+static void double_gemms(tenon_builder *builder)
+{
+    const tenon_value_id results[] = {
+        MATMUL(builder, doubles(builder, SHAPE(7, 18)), doubles(builder, SHAPE(18, 5))),
+        NODE(builder, OPERATION(CONV, .conv = {SQUARE_WINDOW(1, 1), 1}),
+             doubles(builder, SHAPE(1, 3, 5, 6)), doubles(builder, SHAPE(5, 3, 3, 3)),
+             doubles(builder, SHAPE(5)))};
+    for (size_t index = 0; index < COUNT_OF(results); index++) {
+        OUTPUT(OPERATION(CAST, .cast = {TENON_F32}), results[index]);
+    }
+}
+
 static tenon_value_id convolve(tenon_builder *builder, tenon_value_id x, const tenon_shape *weights,
                                int64_t groups)
 {
@@ -407,6 +425,7 @@ static const kernel_case cases[] = {
     CASE(tall_tiles, NULL),
     CASE(sliced_gemm, NULL),
     CASE(integer_gemm, NULL),
+    CASE(double_gemms, NULL),
     CASE(residual_block, NULL),
     CASE(transposed_convolution, NULL),
     CASE(odd_depthwise, NULL),
