@@ -121,7 +121,7 @@ static tenon_status describe(owned_plan *plan, device_engine *engine, const batc
         .request_bytes = need->request_bytes,
         .peak_host_bytes = need->host_bytes,
         .peak_bytes = saturated_sum(need->host_bytes, only_on_device),
-        .limit_bytes = memory_need_limit(engine),
+        .limit_bytes = memory_need_planned_limit(engine),
         .batch = variant->batched.rows,
         .batch_piece = variant->batched.piece,
         .program_bytes = program_bytes,

@@ -48,6 +48,12 @@ uint64_t memory_need_limit(const device_engine *engine)
     return ledger_limit(&engine->account);
 }
 
+uint64_t memory_need_planned_limit(const device_engine *engine)
+{
+    uint64_t own = memory_need_limit(engine);
+    return engine->children_limit > 0 ? smaller_of(own, engine->children_limit) : own;
+}
+
 bool memory_need_has_room(device_engine *engine, uint64_t more_bytes)
 {
     memory_count held = ledger_held(&engine->target->ledger, &engine->account);

@@ -107,13 +107,13 @@ static uint64_t port_count(const device_part *part)
 static void describe_nodes(const device_part *part, size_t streams, tenon_memory_estimate *estimate)
 {
     const tenon_part_request *request = &part->request;
-    const tenon_memory_estimate *inner = &part->program.estimate;
+    const device_program *inner = &part->program;
     size_t count = request->node_count > 0 ? request->node_count : request->graph->node_count;
-    bool is_alike = part->program.published.graph.node_count == count;
+    bool is_alike = inner->published.graph.node_count == count;
     for (size_t position = 0; position < count; position++) {
         size_t index = request->node_count > 0 ? request->nodes[position]->index : position;
         if (estimate->live_bytes != NULL) {
-            uint64_t live = is_alike ? inner->live_bytes[position] : inner->working_bytes;
+            uint64_t live = is_alike ? inner->live_bytes[position] : inner->estimate.working_bytes;
             estimate->live_bytes[index] =
                 saturated_product(live, part->engine->settings.streams) / streams;
         }
@@ -133,6 +133,28 @@ static tenon_memory_estimate add_up(const device_engine *child, tenon_part *cons
         if (part->engine == child) {
             program_add_estimate(&part->program, &sum);
             *short_of_room = part->program.lacks_room ? part : *short_of_room;
+        }
+    }
+    return sum;
+}
+
+static bool has_part(const device_engine *child, tenon_part *const *parts, size_t count)
+{
+    bool found = false;
+    for (size_t index = 0; index < count; index++) {
+        found |= ((const device_part *)parts[index])->engine == child;
+    }
+    return found;
+}
+
+/* Returns the sum of the limits of those children that have a part. */
+static uint64_t add_limits(const device_engine *parent, tenon_part *const *parts, size_t count)
+{
+    uint64_t sum = 0;
+    for (const device_engine *child = parent->first_child; child != NULL;
+         child = child->next_sibling) {
+        if (has_part(child, parts, count)) {
+            sum = saturated_sum(sum, memory_need_planned_limit(child));
         }
     }
     return sum;
@@ -173,6 +195,10 @@ tenon_status parts_estimate(const tenon_host *table, tenon_part *const *parts, s
            has_program_bytes ? sizeof total : offsetof(tenon_memory_estimate, program_bytes));
     for (size_t index = 0; index < count; index++) {
         describe_nodes((const device_part *)parts[index], streams, estimate);
+    }
+    /* An estimate without figures for each node is only a plugin's trial of some children. */
+    if (estimate->live_bytes != NULL) {
+        parent->children_limit = add_limits(parent, parts, count);
     }
     parent->child_lacks_room = verdict != TENON_OK;
     return host_explained(verdict);

@@ -59,7 +59,8 @@ typedef struct tenon_plan {
     uint64_t peak_host_bytes;
     /* The device's and the host's memory together, with memory that they share counted once. */
     uint64_t peak_bytes;
-    /* The tightest of the limits on peak_device_bytes. */
+    /* The tightest of the limits on peak_device_bytes. For a virtual device, one of them is the sum
+     * of the limits of the children that run the network. */
     uint64_t limit_bytes;
 
     int64_t batch;       /* The batch is 1 for a network without a batch axis. */

@@ -36,6 +36,16 @@ static loaded_model run_branches(const char *device, const char *const *options)
     return model;
 }
 
+static uint64_t planned_limit(const loaded_model *model, const char *device,
+                              const char *const *options)
+{
+    tenon_plan *plan = NULL;
+    assert_ok(tenon_core_plan_network(harness_core(), model->network, device, options, &plan));
+    const uint64_t limit = plan->limit_bytes;
+    tenon_plan_release(plan);
+    return limit;
+}
+
 static void assert_refused(const char *device, const char *option, tenon_status status,
                            const char *words)
 {
@@ -216,6 +226,33 @@ static void virtual_devices_nest(void **state)
     unload(&model);
 }
 
+static void each_virtual_device_runs_under_each(void **state)
+{
+    (void)state;
+    const char *const names[] = {"AUTO", "HETERO", "MULTI", "BATCH"};
+    for (size_t outer = 0; outer < 4; outer++) {
+        for (size_t inner = 0; inner < 4; inner++) {
+            char device[32];
+            snprintf(device, sizeof device, "%s:%s:REF", names[outer], names[inner]);
+            loaded_model model = run_branches(device, NULL);
+            assert_int_equal(planned_limit(&model, device, OPTIONS("memory_limit=1M")), 1 << 20);
+            unload(&model);
+        }
+    }
+}
+
+static void a_plan_has_the_limit_of_the_children_that_it_uses(void **state)
+{
+    (void)state;
+    loaded_model model = run_branches("REF", NULL);
+    const char *const *limits = OPTIONS("CPU.memory_limit=2M", "REF.memory_limit=1M");
+    assert_int_equal(planned_limit(&model, "AUTO:CPU,REF", limits), 2 << 20);
+    assert_int_equal(planned_limit(&model, "MULTI:CPU,REF", limits), 3 << 20);
+    assert_int_equal(planned_limit(&model, "AUTO", NULL), planned_limit(&model, "CPU", NULL));
+    assert_int_equal(planned_limit(&model, "BATCH:AUTO", NULL), planned_limit(&model, "CPU", NULL));
+    unload(&model);
+}
+
 static void a_wrong_name_or_option_names_its_cause(void **state)
 {
     (void)state;
@@ -247,6 +284,8 @@ int main(void)
         cmocka_unit_test(multi_holds_the_network_on_two_opencl_devices),
         cmocka_unit_test(multi_gives_a_request_to_the_device_that_is_free),
         cmocka_unit_test(virtual_devices_nest),
+        cmocka_unit_test(each_virtual_device_runs_under_each),
+        cmocka_unit_test(a_plan_has_the_limit_of_the_children_that_it_uses),
         cmocka_unit_test(a_wrong_name_or_option_names_its_cause),
     };
     return cmocka_run_group_tests(tests, start, harness_stop);

@@ -37,8 +37,8 @@ static bool check_every_file_used(const command_job *job, const input_assignment
     for (size_t index = 0; index < assignment->count; index++) {
         const input_source *source = &assignment->sources[index];
         if (source->files.count > 1 && source->next != source->files.count) {
-            return FAIL_USAGE("the input '%s' takes %zu, but its folder has %zu files; -b %zu "
-                              "makes each a row",
+            return FAIL_USAGE("the input '%s' has a batch of %zu, but its folder has %zu files; "
+                              "-b %zu makes each a row",
                               tenon_network_input(job->network, index)->name, source->next,
                               source->files.count, source->files.count);
         }
