@@ -19,6 +19,7 @@ tenon_status tenon_executable_network_create_tensor(tenon_executable_network *ex
     REQUIRE_ARGUMENTS(tensor, executable && shape);
     TRY(tensor_create_empty(home_of(executable), type, tensor));
     (*tensor)->is_counted = true;
+    (*tensor)->device_limit = engine_tensor_holder(executable->engine)->account.device_limit;
     return tensor_deliver(tenon_tensor_set_shape(*tensor, shape), tensor);
 }
 

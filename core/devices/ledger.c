@@ -154,11 +154,12 @@ void ledger_return_state(ledger_account *account, uint64_t bytes)
     record(account, (memory_count){.state_bytes = -bytes});
 }
 
-bool ledger_take_tensor(memory_ledger *ledger, uint64_t bytes, uint64_t *room)
+bool ledger_take_tensor(memory_ledger *ledger, uint64_t device_limit, uint64_t bytes,
+                        uint64_t *room)
 {
     pthread_mutex_lock(&ledger->lock);
     *room =
-        limit_of(&(ledger_account){ledger, .device_limit = UINT64_MAX, .own_limit = UINT64_MAX});
+        limit_of(&(ledger_account){ledger, .device_limit = device_limit, .own_limit = UINT64_MAX});
     if (bytes <= *room) {
         add(&ledger->held, (memory_count){.tensor_bytes = bytes});
     }

@@ -69,9 +69,10 @@ void ledger_keep_for_state(ledger_account *account, uint64_t bytes);
 const ledger_account *ledger_take_state(ledger_account *account, uint64_t bytes);
 void ledger_return_state(ledger_account *account, uint64_t bytes);
 
-/* The first counts a device tensor, or returns false if the networks and their limits leave less
- * `room` than that. The second gives it back. */
-bool ledger_take_tensor(memory_ledger *ledger, uint64_t bytes, uint64_t *room);
+/* The first counts a device tensor, or returns false if `device_limit`, the networks and their
+ * limits leave less `room` than that. The second gives it back. */
+bool ledger_take_tensor(memory_ledger *ledger, uint64_t device_limit, uint64_t bytes,
+                        uint64_t *room);
 void ledger_return_tensor(memory_ledger *ledger, uint64_t bytes);
 
 /* Changes the reservation to `bytes`. It returns false, and changes nothing, if there is no room

@@ -68,7 +68,8 @@ static tenon_status replace_buffer(tenon_tensor *tensor, size_t bytes)
     device *holder = tensor->home.holder;
     uint64_t room;
     TRY(process_check());
-    if (tensor->is_counted && !ledger_take_tensor(&holder->ledger, bytes, &room)) {
+    if (tensor->is_counted &&
+        !ledger_take_tensor(&holder->ledger, tensor->device_limit, bytes, &room)) {
         return FAIL(TENON_OUT_OF_MEMORY, "a tensor needs %s on %s, and there is room for %s",
                     bytes_text(bytes).text, holder->name, bytes_text(room).text);
     }

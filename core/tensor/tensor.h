@@ -31,6 +31,7 @@ struct tenon_tensor {
     device_buffer buffer;
     bool is_counted; /* the tensor counts its buffer in the ledger, which a state leaves to its
                         request */
+    uint64_t device_limit; /* the device_memory_limit of the network that made a counted tensor */
     size_t capacity;
     tensor_home home;
     void *handle; /* the device's name for the memory, if `is_from_device` */

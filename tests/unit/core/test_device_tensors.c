@@ -225,6 +225,17 @@ static void tensors_count_against_the_limit_of_their_device(void **state)
     assert_int_equal(held_on("OTHER"), 0);
 }
 
+static void the_limit_holds_before_a_network_has_compiled(void **state)
+{
+    (void)state;
+    loaded_model model = load_text(SHIFT_MODEL(OPEN_SIZE), "OTHER", "device_memory_limit=1M");
+    tenon_tensor *tensor = NULL;
+    assert_failure(tenon_executable_network_create_tensor(model.executable, TENON_U8,
+                                                          &DIMENSIONS(2000000), &tensor),
+                   TENON_OUT_OF_MEMORY, "on OTHER, and there is room for");
+    unload(&model);
+}
+
 static loaded_model load_long_history(const char *name, const char *option)
 {
     tenon_network *network = read_tied(HISTORY_MODEL);
@@ -279,6 +290,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest of_named_devices[] = {
         cmocka_unit_test(each_device_says_where_its_tensors_lie),
         cmocka_unit_test(tensors_count_against_the_limit_of_their_device),
+        cmocka_unit_test(the_limit_holds_before_a_network_has_compiled),
         cmocka_unit_test(state_counts_against_the_child_that_holds_it),
         cmocka_unit_test(auto_passes_over_a_device_without_room_for_the_state),
     };
