@@ -19,6 +19,9 @@ void bindings_destroy(bindings *set);
 tenon_status bindings_get_input(bindings *set, size_t index, tenon_tensor **tensor);
 tenon_status bindings_get_output(const bindings *set, size_t index, tenon_tensor **tensor);
 
+/* Gives `tensor` the default value of an input, or fails if the input has none. */
+tenon_status bindings_copy_default(const model_setup *setup, size_t index, tenon_tensor *tensor);
+
 /* Binds `*tensor` to a port, taking over the caller's reference. `*tensor` is then the tensor that
  * was bound before, for the caller to release. */
 tenon_status bindings_exchange(bindings *set, bool is_output, size_t index, tenon_tensor **tensor);

@@ -1,7 +1,9 @@
 /* The functions of <tenon/queue.h>. A queue is made of ordinary requests. Each submission keeps the
  * queue alive until its callback has ended, so the queue is destroyed by whichever comes last: the
  * application's release, or a callback. */
+#include "core/api/bindings.h"
 #include "core/api/executable_network.h"
+#include "core/api/network.h"
 #include "core/base/process.h"
 
 #include <stdio.h>
@@ -146,20 +148,21 @@ static tenon_status take_slot(tenon_queue *queue, deadline end, slot **taken)
 }
 
 /* Copies an input into the request's own tensor, whose memory the device may reach faster. */
-static tenon_status copy_input(tenon_infer_request *request, const tenon_port *port, size_t index,
-                               const tenon_tensor *given)
+static tenon_status copy_input(tenon_infer_request *request, const tenon_network *network,
+                               size_t index, const tenon_tensor *given)
 {
+    tenon_tensor *own;
+    TRY(tenon_infer_request_get_input(request, index, &own));
     if (given == NULL) {
-        return FAIL(TENON_BAD_ARGUMENT, "input '%s' is NULL", port->name);
+        return bindings_copy_default(&network->setup, index, own);
     }
+    const tenon_port *port = tenon_network_input(network, index);
     if (tenon_tensor_type(given) != port->type || !port_admits(port, tenon_tensor_shape(given))) {
         return FAIL(TENON_BAD_ARGUMENT, "input '%s' is %s %s, and the tensor is %s %s", port->name,
                     tenon_element(port->type)->name, shape_text(&port->shape).text,
                     tenon_element(tenon_tensor_type(given))->name,
                     shape_text(tenon_tensor_shape(given)).text);
     }
-    tenon_tensor *own;
-    TRY(tenon_infer_request_get_input(request, index, &own));
     return tenon_tensor_copy(own, given);
 }
 
@@ -171,7 +174,7 @@ static tenon_status start(slot *taken, const tenon_tensor *const *inputs, size_t
                     tenon_network_input_count(network), count);
     }
     for (size_t index = 0; index < count; index++) {
-        TRY(copy_input(taken->request, tenon_network_input(network, index), index, inputs[index]));
+        TRY(copy_input(taken->request, network, index, inputs[index]));
     }
     return tenon_infer_request_start(taken->request);
 }

@@ -21,9 +21,9 @@ TENON_API tenon_status tenon_queue_create(tenon_executable_network *executable,
 TENON_API size_t tenon_queue_request_count(const tenon_queue *queue);
 
 /* Waits for a free request, copies the inputs into it and starts it, so the caller may reuse the
- * inputs as soon as this call returns. If the call fails, as with TENON_TIMED_OUT, the callback is
- * not called. When the queue's own callback submits to a full queue, the call does not wait but
- * fails with TENON_BUSY. */
+ * inputs as soon as this call returns. NULL stands for an input's default value. If the call fails,
+ * as with TENON_TIMED_OUT, the callback is not called. When the queue's own callback submits to a
+ * full queue, the call does not wait but fails with TENON_BUSY. */
 TENON_API tenon_status tenon_queue_submit(tenon_queue *queue, const tenon_tensor *const *inputs,
                                           size_t input_count, void *user_data,
                                           int64_t timeout_milliseconds);

@@ -62,6 +62,15 @@ class InspectionTest(TestCase):
         whole = CORE.load_network(network, "CPU")
         self.assert_fails(Status.BAD_ARGUMENT, "index", whole.infer, [[5, 6]])
 
+    def test_a_queue_gives_an_input_its_default_again(self):
+        network = CORE.read_network_from_memory(BRANCHES)
+        network.select_outputs("scaled")
+        network.add_inputs("gain")
+        with CORE.load_network(network, "CPU").create_queue(1) as queue:
+            self.assertEqual(queue.submit([[5, 6]], [2]).result()[0].tolist(), [[10, 12]])
+            self.assertEqual(queue.submit({"x": [[5, 6]]}).result()[0].tolist(), [[15, 18]])
+            self.assert_fails(Status.BAD_ARGUMENT, "'x' needs an array", queue.submit, None, [2])
+
     def test_a_models_bytes_are_kept_only_while_they_are_needed(self):
         model = bytes(bytearray(BRANCHES))
         alone = sys.getrefcount(model)

@@ -243,7 +243,8 @@ static const flag_rule rules[] = {
      FIELD(pictures.resize), "resize pictures on the device, with this filter"},
 
     {NULL, "m", "MODEL", &flag_path, FIELD(model), "the model's file"},
-    {NULL, "weights", "FILE", &flag_path, FIELD(weights), "its weights, if they are not beside it"},
+    {NULL, "weights", "FILE", &flag_path, FIELD(weights),
+     "the model's weights, if they are not beside it; not for serve"},
     {NULL, "d", "DEVICE", &flag_text, FIELD(device), "a device that 'tenon devices' lists (AUTO)"},
     {NULL, "b", "BATCH", &flag_count, FIELD(batch), "set the batch size"},
     {NULL, "shape", "'NAME[1,3,224,224]'", &flag_shapes, FIELD(shapes),

@@ -27,6 +27,8 @@ def conform(given: object, number: int, name: str) -> NDArray[Any]:
     A conversion may round a float, but raises an error if it would change an integer. For bf16,
     an array of uint16 holds the bits.
     """
+    if given is None:
+        raise Error(Status.BAD_ARGUMENT, f"'{name}' needs an array, and None was given")
     array = as_array(given)
     dtype = dtype_of(number)
     if number == BF16 and array.dtype.newbyteorder("=") == np.uint16:

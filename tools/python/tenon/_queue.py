@@ -28,6 +28,7 @@ class Queue(library.Handle):
         )
         self.request_count: int = library.query("queue_request_count", self)
         self._inputs = ports.inputs
+        self._defaults = ports.defaults
         self._reader = OutputReader(dict(enumerate(ports.outputs)))
 
     def submit(self, *inputs: Input, timeout: float | None = None) -> Future[Outputs]:
@@ -35,10 +36,12 @@ class Queue(library.Handle):
 
         If the queue is still full after `timeout` seconds, this raises Status.TIMED_OUT.
         """
-        items = in_order([port.name for port in self._inputs], inputs)
+        items = in_order([port.name for port in self._inputs], inputs, self._defaults)
         with ExitStack() as stack:
             tensors = [
-                stack.enter_context(lent(item, port.type_number, port.name))
+                None
+                if item is None and port.name in self._defaults
+                else stack.enter_context(lent(item, port.type_number, port.name))
                 for item, port in zip(items, self._inputs, strict=True)
             ]
             listed = (c_void_p * len(tensors))(*tensors), c_size_t(len(tensors))
