@@ -27,17 +27,26 @@ static float widen_bf16(uint16_t half)
     return float_from_bits((uint32_t)half << 16);
 }
 
+static uint32_t bits_of_float(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* Masks take the place of branches, so that the loop that widens weights is vectorized. */
 static float widen_f16(uint16_t half)
 {
-    uint32_t exponent = half >> F16_FRACTION_BITS & 0x1f;
-    uint32_t fraction = half & 0x3ff;
-    float magnitude = (float)fraction * 0x1p-24F; /* This is the value of a subnormal. */
-    if (exponent > 0) {
-        exponent = exponent == 0x1f ? 0xff : exponent + F32_BIAS - F16_BIAS;
-        fraction <<= F32_FRACTION_BITS - F16_FRACTION_BITS;
-        magnitude = float_from_bits(exponent << F32_FRACTION_BITS | fraction);
-    }
-    return copysignf(magnitude, widen_bf16(half & 0x8000));
+    int32_t magnitude = half & 0x7fff;
+    int32_t exponent = magnitude >> F16_FRACTION_BITS;
+    uint32_t subnormal_mask = -(uint32_t)(exponent == 0);
+    uint32_t special_mask = -(uint32_t)(exponent == 0x1f);
+    uint32_t subnormal = bits_of_float((float)magnitude * 0x1p-24F);
+    uint32_t normal = ((uint32_t)magnitude << (F32_FRACTION_BITS - F16_FRACTION_BITS)) +
+                      ((F32_BIAS - F16_BIAS) << F32_FRACTION_BITS);
+    normal |= special_mask & 0xffU << F32_FRACTION_BITS;
+    uint32_t sign = (uint32_t)(half & 0x8000) << 16;
+    return float_from_bits(sign | (subnormal & subnormal_mask) | (normal & ~subnormal_mask));
 }
 
 /* Rounds to either 16-bit format in one step, since going through f32 would round twice. */

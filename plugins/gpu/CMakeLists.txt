@@ -30,7 +30,7 @@ tenon_add_plugin(gpu
     operators/integers/fusion.c operators/integers/gemm.c operators/integers/integers.c
     operators/integers/layer.c operators/integers/quantization.c
     runtime/buffer.c runtime/context.c runtime/memory.c runtime/ports.c runtime/program.c
-    runtime/run.c runtime/weights.c
+    runtime/run.c runtime/weight_chunk.c runtime/weights.c
     runtime/arguments.c runtime/slabs.c
     runtime/compilation.c runtime/estimate.c runtime/pace.c runtime/tuning.c
     schedule/placement.c schedule/schedule.c schedule/space.c schedule/view.c)

@@ -1,14 +1,13 @@
 #include "plugins/gpu/runtime/weights.h"
 
 #include "plugins/gpu/runtime/slabs.h"
+#include "plugins/gpu/runtime/weight_chunk.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     CHUNK_BYTES = 1024 * 1024,
     CHUNK_ELEMENTS = CHUNK_BYTES / sizeof(double),
-    STRIP_COLUMNS = 8,
     /* Padding can double a chunk: it has 8 bytes for an element, which may become 16. */
     MOST_GROWTH = 2
 };
@@ -21,6 +20,7 @@ typedef struct staging_buffers {
      * convolution packs many parts of one constant. */
     const tenon_value *constant;
     char *source;
+    uint64_t source_bytes;
     int32_t sum; /* This is the sum so far of a run that goes on in the next chunk. */
 } staging_buffers;
 
@@ -105,186 +105,77 @@ tenon_status gpu_weights_estimate(tenon_plugin_model *model, const gpu_schedule 
 static tenon_status stage_constant(const tenon_host *host, staging_buffers *staging,
                                    const tenon_value *constant)
 {
-    if (staging->source && staging->constant == constant) {
+    if (staging->constant == constant) {
         return TENON_OK;
     }
-    free(staging->source);
+    /* The memory serves the next constant too, since new pages cost more than filling them. */
+    if (constant->bytes > staging->source_bytes) {
+        free(staging->source);
+        staging->source = malloc(constant->bytes);
+        staging->source_bytes = constant->bytes;
+    }
     staging->constant = constant;
-    staging->source = malloc(constant->bytes);
     return staging->source ? host->read_constant(constant, 0, constant->bytes, staging->source)
                            : gpu_out_of_memory(host);
 }
 
-/* Copies `count` elements of a view, from the row-major number `first` on. */
-static void gather(const gpu_view *view, const char *source, int64_t first, int64_t count,
-                   char *target)
-{
-    const int64_t bytes = (int64_t)tenon_element(view->type)->bytes;
-    const size_t last = view->shape.rank - 1;
-    const int64_t length = view->shape.dimensions[last];
-    for (const int64_t end = first + count; first < end;) {
-        int64_t at = view->offset;
-        int64_t number = first;
-        for (size_t axis = view->shape.rank; axis-- > 0;) {
-            at += number % view->shape.dimensions[axis] * view->strides[axis];
-            number /= view->shape.dimensions[axis];
-        }
-        for (int64_t left = length - first % length; left > 0 && first < end; left--, first++) {
-            /* With a constant size, the usual cases compile to one instruction. */
-            if (bytes == sizeof(float)) {
-                memcpy(target, source + at * bytes, sizeof(float));
-            } else if (bytes == 1) {
-                *target = source[at];
-            } else {
-                memcpy(target, source + at * bytes, (size_t)bytes);
-            }
-            target += bytes;
-            at += view->strides[last];
-        }
-    }
-}
-
-/* Works as gather does for a transposed matrix of f32, but uses each line of the source while it is
- * in the cache. */
-static void gather_transposed(const gpu_view *view, const float *source, int64_t first,
-                              int64_t count, float *target)
-{
-    const int64_t length = view->shape.dimensions[1];
-    const int64_t last_row = (first + count - 1) / length;
-    for (int64_t strip = 0; strip < length; strip += STRIP_COLUMNS) {
-        for (int64_t row = first / length; row <= last_row; row++) {
-            const int64_t start = row * length - first;
-            const int64_t end =
-                gpu_lesser(gpu_lesser(strip + STRIP_COLUMNS, length), count - start);
-            for (int64_t column = strip > -start ? strip : -start; column < end; column++) {
-                target[start + column] = source[view->offset + row + column * view->strides[1]];
-            }
-        }
-    }
-}
-
-static void clear_off_diagonal(const gpu_weights *weights, int64_t first, int64_t count,
-                               float *chunk)
-{
-    for (int64_t number = first; weights->blocks > 1 && number < first + count; number++) {
-        const int64_t distance = number / weights->block_length - number / weights->group_length;
-        chunk[number - first] = distance % weights->blocks == 0 ? chunk[number - first] : 0;
-    }
-}
-
 static tenon_status fill_chunk(const tenon_host *host, staging_buffers *staging,
-                               const gpu_weights *weights, int64_t first, int64_t count)
+                               const gpu_weight_chunk *chunk)
 {
-    const gpu_view *source = &weights->source;
-    const size_t element_bytes = tenon_element(source->type)->bytes;
-    if (gpu_view_is_row_major(source)) {
+    const gpu_weights *weights = chunk->weights;
+    const size_t element_bytes = tenon_element(weights->source.type)->bytes;
+    if (gpu_view_is_row_major(&weights->source)) {
         return host->read_constant(weights->constant,
-                                   (size_t)(source->offset + first) * element_bytes,
-                                   (size_t)count * element_bytes, staging->chunk);
+                                   (size_t)(weights->source.offset + chunk->first) * element_bytes,
+                                   (size_t)chunk->count * element_bytes, chunk->elements);
     }
     const tenon_status status = stage_constant(host, staging, weights->constant);
-    if (status == TENON_OK && source->type == TENON_F32 && source->shape.rank == 2 &&
-        source->strides[0] == 1 && source->shape.dimensions[1] < count) {
-        gather_transposed(source, (const float *)staging->source, first, count,
-                          (float *)staging->chunk);
-    } else if (status == TENON_OK) {
-        gather(source, staging->source, first, count, staging->chunk);
+    if (status == TENON_OK) {
+        gpu_chunk_gather(chunk, staging->source);
     }
-    clear_off_diagonal(weights, first, status == TENON_OK ? count : 0, (float *)staging->chunk);
     return status;
 }
 
-/* Rounds the bits of an f32 to nearest even, whatever the rounding mode. */
-static uint16_t narrow_to_f16(uint32_t bits)
+/* Returns the chunk as the device keeps it, and gives its size. */
+static const char *convert_chunk(staging_buffers *staging, const gpu_weight_chunk *chunk,
+                                 size_t *bytes)
 {
-    const uint32_t sign = bits >> 16 & 0x8000;
-    const uint32_t magnitude = bits & 0x7fffffff;
-    /* This exponent has the bias of f16. */
-    const int exponent = (int)(magnitude >> 23) - (127 - 15);
-    if (exponent >= 31) {
-        const bool is_nan = magnitude > 0x7f800000;
-        return (uint16_t)(sign | (is_nan ? 0x7e00 : 0x7c00));
+    const gpu_weights *weights = chunk->weights;
+    if (!is_converted(weights)) {
+        *bytes = (size_t)chunk->count * tenon_element(weights->type)->bytes;
+        return chunk->elements;
     }
-    if (exponent < -10) {
-        return (uint16_t)sign;
-    }
-    /* A denormal shifts its leading one into the fraction. Rounding carries into the exponent. */
-    const int shift = exponent > 0 ? 13 : 14 - exponent;
-    const uint32_t wide = (magnitude & 0x7fffff) | (uint32_t)(exponent > 0 ? exponent : 1) << 23;
-    const uint32_t is_odd = wide >> shift & 1;
-    return (uint16_t)(sign | (wide + (1U << (shift - 1)) - 1 + is_odd) >> shift);
+    *bytes = is_summed(weights) ? gpu_chunk_sum(chunk, &staging->sum, (int32_t *)staging->converted)
+                                : gpu_chunk_convert(chunk, staging->converted);
+    return staging->converted;
 }
 
-/* Sums the runs of the staged chunk, and returns the size in bytes of the sums that are complete.
- */
-static size_t sum_chunk(staging_buffers *staging, const gpu_weights *weights, int64_t first,
-                        int64_t count)
+/* A chunk has whole rows where they fit, since those are gathered faster. */
+static int64_t chunk_length(const gpu_weights *weights)
 {
-    int32_t *sums = (int32_t *)staging->converted;
-    size_t sum_count = 0;
-    int64_t left = weights->run - first % weights->run;
-    for (int64_t index = 0; index < count; index++) {
-        staging->sum += (int8_t)staging->chunk[index];
-        if (--left == 0) {
-            sums[sum_count++] = staging->sum;
-            staging->sum = 0;
-            left = weights->run;
-        }
-    }
-    return sum_count * sizeof *sums;
-}
-
-/* Converts and pads the staged chunk of f32 or bytes, and returns its new size in bytes. */
-static size_t convert_chunk(staging_buffers *staging, const gpu_weights *weights, int64_t first,
-                            int64_t count)
-{
-    if (is_summed(weights)) {
-        return sum_chunk(staging, weights, first, count);
-    }
-    const size_t bytes = tenon_element(weights->type)->bytes;
-    const uint32_t *floats = (const uint32_t *)staging->chunk;
-    char *target = staging->converted;
-    int64_t left = weights->run - first % weights->run;
-    for (int64_t index = 0; index < count; index++) {
-        if (bytes == 1) {
-            *target = staging->chunk[index];
-        } else if (weights->type == TENON_F16) {
-            *(uint16_t *)target = narrow_to_f16(floats[index]);
-        } else {
-            *(uint32_t *)target = floats[index];
-        }
-        target += bytes;
-        if (--left == 0) {
-            memset(target, 0, (size_t)weights->padding * bytes);
-            target += (size_t)weights->padding * bytes;
-            left = weights->run;
-        }
-    }
-    return (size_t)(target - staging->converted);
+    const int64_t row = gpu_view_row_length(&weights->source);
+    return row > 0 && row < CHUNK_ELEMENTS ? CHUNK_ELEMENTS / row * row : CHUNK_ELEMENTS;
 }
 
 static tenon_status upload(tenon_plugin_model *model, staging_buffers *staging,
                            const gpu_weights *weights, cached_weights *entry)
 {
-    cl_mem buffer = gpu_slab_buffer(entry);
-    tenon_status status = TENON_OK;
+    cl_command_queue queue = model->device->connection->queue;
     const int64_t elements = tenon_shape_elements(&weights->source.shape);
-    const size_t element_bytes = tenon_element(weights->source.type)->bytes;
+    gpu_weight_chunk chunk = {weights, .elements = staging->chunk};
     size_t offset = entry->offset;
-    for (int64_t first = 0; status == TENON_OK && first < elements;) {
-        const int64_t count = elements - first < CHUNK_ELEMENTS ? elements - first : CHUNK_ELEMENTS;
-        status = fill_chunk(model->host, staging, weights, first, count);
+    tenon_status status = TENON_OK;
+    for (; status == TENON_OK && chunk.first < elements; chunk.first += chunk.count) {
+        chunk.count = gpu_lesser(elements - chunk.first, chunk_length(weights));
+        status = fill_chunk(model->host, staging, &chunk);
         if (status == TENON_OK) {
-            const bool converts = is_converted(weights);
-            const size_t bytes = converts ? convert_chunk(staging, weights, first, count)
-                                          : (size_t)count * element_bytes;
-            const cl_int code = clEnqueueWriteBuffer(
-                model->device->connection->queue, buffer, CL_TRUE, offset, bytes,
-                converts ? staging->converted : staging->chunk, 0, NULL, NULL);
+            size_t bytes;
+            const char *data = convert_chunk(staging, &chunk, &bytes);
+            const cl_int code = clEnqueueWriteBuffer(queue, gpu_slab_buffer(entry), CL_TRUE, offset,
+                                                     bytes, data, 0, NULL, NULL);
             status = gpu_check(model->host, code, "upload weights");
             offset += bytes;
         }
-        first += count;
     }
     entry->is_filled = status == TENON_OK;
     return status;
