@@ -13,6 +13,9 @@ enum {
     /* A result larger than this and than its inputs is cheaper to compute in each run than to keep
      * for each shape. It also stops a small file from folding into an enormous tensor. */
     MAX_GROWN_ELEMENTS = 64 * 1024,
+    /* A table of position biases, which a model looks up or computes from its weights, is the same
+     * at every shape and costly in each run. So it may grow this far. */
+    MAX_TABLE_ELEMENTS = 1024 * 1024,
     /* A small result is computed at once if its inputs have no more than this. */
     MAX_EAGER_BYTES = 64 * 1024,
     /* With more multiply-adds, the reference kernels would take longer at each new length than a
@@ -189,6 +192,16 @@ static bool is_large_matmul(const graph_node *node)
            MAX_PRODUCTS_FOR_A_LENGTH;
 }
 
+static bool grows_too_far(const graph_node *node, const input_totals *sum)
+{
+    const tenon_operator kind = node->operation.kind;
+    const bool is_table = (kind == TENON_OPERATOR_GATHER || kind == TENON_OPERATOR_MATMUL) &&
+                          !sum->any_follows_length;
+    const int64_t elements = tenon_shape_elements(&node->outputs[0]->shape);
+    return elements > (is_table ? MAX_TABLE_ELEMENTS : MAX_GROWN_ELEMENTS) &&
+           elements > sum->elements;
+}
+
 bool fold_node(graph *target, const graph_node *node)
 {
     input_totals sum;
@@ -209,9 +222,7 @@ bool fold_node(graph *target, const graph_node *node)
         fold_now(target, node);
         return true;
     }
-    int64_t elements = tenon_shape_elements(&result->shape);
-    if (sum.steps > MAX_RECIPE_STEPS ||
-        (elements > MAX_GROWN_ELEMENTS && elements > sum.elements)) {
+    if (sum.steps > MAX_RECIPE_STEPS || grows_too_far(node, &sum)) {
         return false;
     }
     if (target->has_open_shapes && sum.any_follows_length && is_large_matmul(node)) {

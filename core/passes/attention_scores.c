@@ -24,7 +24,7 @@ static bool is_fill(graph *target, const value *candidate)
 
 /* Returns whether the node does no more to its input than scale it, add to it, hide parts of it or
  * stack its matrices anew. */
-static bool is_step_from(graph *target, const graph_node *node, size_t input, bool takes_fills)
+static bool is_step_from(graph *target, const graph_node *node, size_t input)
 {
     const value *result = node->outputs[0];
     double factor;
@@ -32,10 +32,10 @@ static bool is_step_from(graph *target, const graph_node *node, size_t input, bo
         return false;
     }
     if (node->operation.kind == TENON_OPERATOR_SELECT) {
-        return takes_fills && input > 0 && is_fill(target, node->inputs[input == 1 ? 2 : 1]);
+        return input > 0 && is_fill(target, node->inputs[input == 1 ? 2 : 1]);
     }
     if (match_binary(result, TENON_BINARY_MAXIMUM)) {
-        return takes_fills && is_fill(target, node->inputs[!input]);
+        return is_fill(target, node->inputs[!input]);
     }
     if (match_binary(result, TENON_BINARY_MULTIPLY) ||
         (input == 0 && match_binary(result, TENON_BINARY_DIVIDE))) {
@@ -70,6 +70,8 @@ static void take_step(graph *target, const graph_node *node, size_t input, atten
         return;
     }
     bool adds = match_binary(result, TENON_BINARY_ADD) != NULL;
+    found->has_fills |= node->operation.kind == TENON_OPERATOR_SELECT ||
+                        match_binary(result, TENON_BINARY_MAXIMUM) != NULL;
     bool divides = match_binary(result, TENON_BINARY_DIVIDE) != NULL;
     double factor;
     if ((divides || match_binary(result, TENON_BINARY_MULTIPLY)) &&
@@ -91,8 +93,28 @@ static void take_step(graph *target, const graph_node *node, size_t input, atten
     found->mask = emit(target, &node->operation, inputs, node->input_count);
 }
 
-static bool match_within(graph *target, value *scores, bool takes_fills, int steps,
-                         attention_scores *found)
+/* Cosine attention multiplies the product by a learned number for each head. */
+static bool match_head_scales(const value *scores, attention_scores *found)
+{
+    const graph_node *multiply = match_binary(scores, TENON_BINARY_MULTIPLY);
+    if (multiply == NULL || scores->type != TENON_F32) {
+        return false;
+    }
+    const size_t side = multiply->inputs[0]->constant != NULL;
+    const value *unscaled = multiply->inputs[side];
+    value *scales = multiply->inputs[!side];
+    const graph_node *product = match_operator(unscaled, TENON_OPERATOR_MATMUL);
+    const size_t rank = scales->shape.rank;
+    if (product == NULL || product->operation.as.matmul.transpose_a || unscaled->uses != 1 ||
+        !tenon_shape_equal(&unscaled->shape, &scores->shape) || scales->constant == NULL ||
+        tenon_shape_product(&scales->shape, rank - 2, rank) != 1) {
+        return false;
+    }
+    *found = (attention_scores){product, 1, .head_scales = scales};
+    return true;
+}
+
+static bool match_within(graph *target, value *scores, int steps, attention_scores *found)
 {
     const graph_node *node = scores->producer;
     if (node == NULL || scores->uses != 1 || steps == 0) {
@@ -103,16 +125,16 @@ static bool match_within(graph *target, value *scores, bool takes_fills, int ste
         return !node->operation.as.matmul.transpose_a;
     }
     for (size_t input = 0; input < node->input_count && input < 3; input++) {
-        if (node->inputs[input] != NULL && is_step_from(target, node, input, takes_fills) &&
-            match_within(target, node->inputs[input], takes_fills, steps - 1, found)) {
+        if (node->inputs[input] != NULL && is_step_from(target, node, input) &&
+            match_within(target, node->inputs[input], steps - 1, found)) {
             take_step(target, node, input, found);
             return true;
         }
     }
-    return false;
+    return match_head_scales(scores, found);
 }
 
-bool match_attention_scores(graph *target, value *scores, bool takes_fills, attention_scores *found)
+bool match_attention_scores(graph *target, value *scores, attention_scores *found)
 {
-    return match_within(target, scores, takes_fills, MAX_STEPS, found);
+    return match_within(target, scores, MAX_STEPS, found);
 }

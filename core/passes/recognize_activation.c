@@ -96,6 +96,20 @@ static value *unshifted(graph *target, const value *term, double addend)
     return x != NULL && number == addend ? x : NULL;
 }
 
+/* Returns the x in (sqrt(2 / pi) * x) * (1 + 0.044715 * x^2), or NULL. */
+static value *factored_polynomial_operand(graph *target, const value *term)
+{
+    const graph_node *multiply = match_binary(term, TENON_BINARY_MULTIPLY);
+    for (size_t side = 0; multiply != NULL && side < 2; side++) {
+        value *x = unscaled(target, multiply->inputs[side], sqrt(2 / M_PI));
+        const value *square = unshifted(target, multiply->inputs[!side], 1);
+        if (x != NULL && square != NULL && is_product(target, square, 0.044715, x, 2, NULL)) {
+            return x;
+        }
+    }
+    return NULL;
+}
+
 /* Returns the x in sqrt(2 / pi) * (x + 0.044715 * x^3), or NULL. */
 static value *gelu_polynomial_operand(graph *target, const value *term)
 {
@@ -105,7 +119,7 @@ static value *gelu_polynomial_operand(graph *target, const value *term)
             return sum->inputs[side];
         }
     }
-    return NULL;
+    return factored_polynomial_operand(target, term);
 }
 
 /* Returns the operand of a unary function with these two parameters, or NULL. */

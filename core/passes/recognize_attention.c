@@ -7,6 +7,10 @@
 #include "core/passes/rules.h"
 
 #include <math.h>
+#include <string.h>
+
+/* No exporter puts more nodes than this between a projection and its attention. */
+#define MAX_PROJECTION_STEPS 16
 
 /* Returns the x in where(isnan(x), 0, x), with which PyTorch guards rows that are wholly masked. */
 static value *match_guard(graph *target, const value *guarded)
@@ -74,7 +78,7 @@ static bool match_softmax(graph *target, const graph_node *product, attention_pa
         match_operator(unguarded ? unguarded : weights, TENON_OPERATOR_SOFTMAX);
     size_t rank = weights->shape.rank;
     if (softmax == NULL || softmax->operation.as.softmax.axis != rank - 1 ||
-        softmax->operation.as.softmax.logarithm || weights->uses != 1 || (rank != 3 && rank != 4)) {
+        softmax->operation.as.softmax.logarithm || weights->uses != 1 || rank < 3) {
         return false;
     }
     parts->logits = softmax->inputs[0];
@@ -84,34 +88,61 @@ static bool match_softmax(graph *target, const graph_node *product, attention_pa
             match_cut(target, &parts->values, last - 1, 0) == parts->length);
 }
 
-/* Turns a batch of matrices into a batch with one head. */
-static value *with_heads(graph *target, value *x)
-{
-    return x == NULL || x->shape.rank == 4 ? x : emit_unsqueeze(target, x, 1);
-}
-
 static int64_t count_matrices(const value *x)
 {
     return tenon_shape_product(&x->shape, 0, x->shape.rank - 2);
+}
+
+/* The heads are the last axis before the matrices, unless that is the only one. All the axes before
+ * them, such as those of windows, are the batch. */
+static size_t count_batch_axes(const value *logits)
+{
+    return logits->shape.rank == 3 ? 1 : logits->shape.rank - 3;
+}
+
+/* Returns a stack of matrices of the logits' rank as [batch, heads, rows, columns]. */
+static tenon_shape shape_with_heads(const value *x)
+{
+    const tenon_shape *shape = &x->shape;
+    const size_t split = count_batch_axes(x);
+    const size_t rows = shape->rank - 2;
+    return SHAPE(tenon_shape_product(shape, 0, split), tenon_shape_product(shape, split, rows),
+                 shape->dimensions[rows], shape->dimensions[rows + 1]);
+}
+
+/* A mask that varies along any of the batch's axes is repeated along the others. */
+static value *mask_with_heads(graph *target, value *mask, const value *logits)
+{
+    if (mask == NULL || mask->shape.rank == 4) {
+        return mask;
+    }
+    const size_t batch_axes = count_batch_axes(logits);
+    tenon_shape whole = mask->shape;
+    if (tenon_shape_product(&whole, 0, batch_axes) > 1) {
+        memcpy(whole.dimensions, logits->shape.dimensions, batch_axes * sizeof *whole.dimensions);
+    }
+    mask = emit_expand(target, mask, whole);
+    return emit_reshape(target, mask, shape_with_heads(mask));
 }
 
 /* Returns a factor of a product with the batch and the heads of the logits, or with one head that
  * all share. Returns NULL if it broadcasts in any other way. */
 static value *as_heads(graph *target, value *x, const graph_node *product, const value *logits)
 {
-    const int64_t *size = logits->shape.dimensions;
+    const tenon_shape stack = shape_with_heads(logits);
+    const int64_t *size = stack.dimensions;
     const int64_t *matrix = x->shape.dimensions + x->shape.rank - 2;
-    int64_t heads = logits->shape.rank == 4 ? size[1] : 1;
     if (count_matrices(product->outputs[0]) != count_matrices(logits)) {
         return NULL;
     }
     if (count_matrices(x) == count_matrices(logits)) {
-        return emit_reshape(target, x, SHAPE(size[0], heads, matrix[0], matrix[1]));
+        return emit_reshape(target, x, SHAPE(size[0], size[1], matrix[0], matrix[1]));
     }
-    bool is_shared = x->shape.rank == 4 && x->type == TENON_F32 &&
-                     x->shape.dimensions[0] == size[0] && x->shape.dimensions[1] == 1 &&
-                     product->outputs[0]->shape.dimensions[0] == size[0];
-    return is_shared ? x : NULL;
+    const size_t rank = x->shape.rank;
+    bool is_shared = rank >= 4 && x->type == TENON_F32 && count_matrices(x) == size[0] &&
+                     x->shape.dimensions[rank - 3] == 1 &&
+                     product->outputs[0]->shape.dimensions[rank - 3] == size[1];
+    return is_shared ? emit_reshape(target, x, SHAPE(size[0], 1, matrix[0], matrix[1])) : NULL;
 }
 
 static value *emit_attention(graph *target, value **inputs, double scale,
@@ -129,8 +160,49 @@ static value *emit_attention(graph *target, value **inputs, double scale,
     return emit(target, &grouped, inputs, TENON_ATTENTION_LENGTHS + 1);
 }
 
-/* A padded attention that is not recognized costs its whole capacity for each token, so its fills
- * are worth taking. */
+/* Returns the tokens of which x is a projection, or NULL. */
+static const value *find_tokens(const value *x)
+{
+    for (int step = 0; step < MAX_PROJECTION_STEPS && x->producer != NULL; step++) {
+        const graph_node *node = x->producer;
+        switch (node->operation.kind) {
+        case TENON_OPERATOR_MATMUL:
+            return node->inputs[1]->constant != NULL ? beneath_reshape(node->inputs[0]) : NULL;
+        case TENON_OPERATOR_BINARY:
+            x = node->inputs[node->inputs[0]->constant != NULL];
+            break;
+        case TENON_OPERATOR_RESHAPE:
+        case TENON_OPERATOR_COPY:
+        case TENON_OPERATOR_CONCAT:
+        case TENON_OPERATOR_ROTARY:
+        case TENON_OPERATOR_NORMALIZE:
+            x = node->inputs[0];
+            break;
+        default:
+            return NULL;
+        }
+    }
+    return NULL;
+}
+
+static bool is_self_attention(const graph_node *product, const value *values)
+{
+    const value *tokens = find_tokens(values);
+    return tokens != NULL && find_tokens(product->inputs[0]) == tokens &&
+           find_tokens(product->inputs[1]) == tokens;
+}
+
+/* A fill hides a score that is NaN or infinite, and a mask does not. In self-attention that changes
+ * nothing, since the token's value is then not finite either, and no weight of zero hides that. A
+ * padded attention that is not recognized costs its whole capacity for each token, so its fills are
+ * worth taking too. */
+static bool match_scores(graph *target, const attention_parts *parts, attention_scores *scores)
+{
+    return match_attention_scores(target, parts->logits, scores) &&
+           (!scores->has_fills || parts->length != NULL ||
+            is_self_attention(scores->product, parts->values));
+}
+
 value *recognize_attention(graph *target, graph_node *node)
 {
     const value *result = node->outputs[0];
@@ -138,12 +210,15 @@ value *recognize_attention(graph *target, graph_node *node)
     attention_scores scores;
     if (node->operation.kind != TENON_OPERATOR_MATMUL || node->operation.as.matmul.transpose_a ||
         node->operation.as.matmul.transpose_b || !match_softmax(target, node, &parts) ||
-        !match_attention_scores(target, parts.logits, parts.length != NULL, &scores)) {
+        !match_scores(target, &parts, &scores)) {
         return NULL;
     }
     const graph_node *product = scores.product;
     parts.has_f16_factors = product->operation.has_f16_factors && node->operation.has_f16_factors;
     value *query = match_scaled(target, product->inputs[0], &scores.scale);
+    if (scores.head_scales != NULL) {
+        query = emit_binary(target, TENON_BINARY_MULTIPLY, query, scores.head_scales);
+    }
     value *key = match_scaled(target, product->inputs[1], &scores.scale);
     if (!product->operation.as.matmul.transpose_b) {
         key = emit_swap_axes(target, key, key->shape.rank - 2, key->shape.rank - 1);
@@ -157,7 +232,8 @@ value *recognize_attention(graph *target, graph_node *node)
         !fits_attribute(scores.scale, result->type)) {
         return NULL;
     }
-    value *inputs[] = {query, key, values, with_heads(target, scores.mask), NULL};
+    value *inputs[] = {query, key, values, mask_with_heads(target, scores.mask, parts.logits),
+                       NULL};
     return emit_reshape(target, emit_attention(target, inputs, scores.scale, &parts),
                         result->shape);
 }

@@ -65,8 +65,8 @@ rewrite_rule keep_weights_packed;
  * merge_projections.c. */
 rewrite_rule merge_projections;
 
-/* Eliminates common subexpressions: nodes with the same operation and inputs become one. See
- * merge_duplicates.c. */
+/* Eliminates common subexpressions: nodes with the same operation and inputs become one, and a
+ * concatenation that begins as an earlier one does extends that one. See merge_duplicates.c. */
 void merge_duplicates(graph *target);
 
 /* Turns the causal part of each attention's mask into its causality, and shrinks the rest. It

@@ -58,6 +58,16 @@ typedef struct pass_case {
     NODE("MatMul", "'x', 'keys'", "'scores'", "") NODE("Add", "'scores', 'mask'", "'sums'", "")    \
     NODE("Softmax", "'sums'", "'weights'", "") NODE("MatMul", "'weights', 'x'", "'y'", ""))
 
+/* The second query sees no key at all. */
+#define FILLED(values) ON_X(SIZE(2) SIZE(3) SIZE(2),                                               \
+    F32_CONSTANT("w", "2, 2", 1, 0.5, -0.5, 0.25) F32_CONSTANT("fill", "", -3e38)                  \
+    INITIALIZER("is_hidden", BOOL, "3, 3", "int32_data: [0, 1, 0, 1, 1, 1, 1, 0, 0]")              \
+    NODE("MatMul", "'x', 'w'", "'tokens'", "")                                                     \
+    NODE("Transpose", "'tokens'", "'keys'", INTEGERS("perm", 0, 2, 1))                             \
+    NODE("MatMul", "'tokens', 'keys'", "'scores'", "")                                             \
+    NODE("Where", "'is_hidden', 'fill', 'scores'", "'masked'", "")                                 \
+    NODE("Softmax", "'masked'", "'weights'", "") NODE("MatMul", "'weights', " values, "'y'", ""))
+
 static const pass_case cases[] = {
     {"gelu", "gelu", ON_X(MATRICES,
         F32_CONSTANT("root", "", 1.4142135) F32_CONSTANT("one", "", 1) F32_CONSTANT("half", "", 0.5)
@@ -73,6 +83,18 @@ static const pass_case cases[] = {
         NODE("Add", "'b', 'one'", "'c'", "")
         NODE("Mul", "'x', 'c'", "'d'", "")
         NODE("Mul", "'d', 'half'", "'y'", ""))},
+    {"factored_gelu", "gelu_tanh", ON_X(MATRICES,
+        F32_CONSTANT("root", "", 0.79788456) F32_CONSTANT("cubic", "", 0.044715)
+        F32_CONSTANT("one", "", 1) F32_CONSTANT("half", "", 0.5)
+        NODE("Mul", "'x', 'root'", "'a'", "")
+        NODE("Mul", "'x', 'cubic'", "'b'", "")
+        NODE("Mul", "'b', 'x'", "'c'", "")
+        NODE("Add", "'c', 'one'", "'d'", "")
+        NODE("Mul", "'a', 'd'", "'e'", "")
+        NODE("Tanh", "'e'", "'f'", "")
+        NODE("Add", "'f', 'one'", "'gate'", "")
+        NODE("Mul", "'x', 'half'", "'g'", "")
+        NODE("Mul", "'g', 'gate'", "'y'", ""))},
     {"silu", "silu", ON_X(MATRICES,
         NODE("Sigmoid", "'x'", "'gate'", "")
         NODE("Mul", "'gate', 'x'", "'y'", ""))},
@@ -118,6 +140,34 @@ static const pass_case cases[] = {
         NODE("Softmax", "'masked'", "'shares'", "")
         NODE("Reshape", "'shares', 'stack'", "'weights'", "")
         NODE("MatMul", "'weights', 'x'", "'y'", ""))},
+    {"cosine_attention", "multiply reshape reshape attention reshape", ON_X(MATRICES,
+        F32_CONSTANT("scales", "2, 1, 1", 0.25, -0.5)
+        NODE("Transpose", "'x'", "'keys'", INTEGERS("perm", 0, 2, 1))
+        NODE("MatMul", "'x', 'keys'", "'scores'", "")
+        NODE("Mul", "'scores', 'scales'", "'scaled'", "")
+        NODE("Softmax", "'scaled'", "'weights'", "")
+        NODE("MatMul", "'weights', 'x'", "'y'", ""))},
+    {"attention_in_windows", "reshape attention reshape", ON_X(SIZE(2) SIZE(2) MATRICES,
+        F32_CONSTANT("mask", "2, 1, 1, 3", 0, 1, 2, -1, 0.5, 3)
+        NODE("Transpose", "'x'", "'keys'", INTEGERS("perm", 0, 1, 2, 4, 3))
+        NODE("MatMul", "'x', 'keys'", "'scores'", "")
+        NODE("Add", "'scores', 'mask'", "'masked'", "")
+        NODE("Softmax", "'masked'", "'weights'", "")
+        NODE("MatMul", "'weights', 'x'", "'y'", ""))},
+    {"attention_in_groups", "reduce_mean reshape reshape grouped_attention reshape",
+        ON_X(SIZE(2) SIZE(2) MATRICES,
+        NODE("ReduceMean", "'x'", "'shared'", INTEGERS("axes", 2))
+        NODE("Transpose", "'shared'", "'keys'", INTEGERS("perm", 0, 1, 2, 4, 3))
+        NODE("MatMul", "'x', 'keys'", "'scores'", "")
+        NODE("Softmax", "'scores'", "'weights'", "")
+        NODE("MatMul", "'weights', 'shared'", "'y'", ""))},
+    {"filled_self_attention", "matmul reshape attention reshape", FILLED("'tokens'")},
+    {"fill_that_may_hide_a_nan", "matmul matmul select softmax matmul", FILLED("'x'")},
+    {"dense_block", "negate concat exp concat", ON_X(MATRICES,
+        NODE("Neg", "'x'", "'a'", "")
+        NODE("Concat", "'x', 'a'", "'b'", INTEGER("axis", 1))
+        NODE("Exp", "'b'", "'c'", "")
+        NODE("Concat", "'x', 'a', 'c', 'x'", "'y'", INTEGER("axis", 1)))},
     {"repeated_heads", "concat grouped_attention", ON_X(SIZE(1) SIZE(2) SIZE(3) SIZE(4),
         I64_CONSTANT("axis", "1", 2) I64_CONSTANT("times", "5", 1, 1, 2, 1, 1)
         I64_CONSTANT("heads", "4", 1, 4, 3, 4)

@@ -370,6 +370,9 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
         find_races(kernel, waits);
     }
     const cl_int code = ENQUEUE(clEnqueueNDRangeKernel, queue, kernel, rank, origin, items, group);
+    char name[64] = "";
+    clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+    spy.portable_gemms += strcmp(name, "tiled_gemm") == 0;
     spy.launches++;
     spy.last_group_size = group[0];
     spy.last_groups = items[0] / group[0];

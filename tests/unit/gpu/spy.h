@@ -33,6 +33,11 @@ typedef struct spy_overrides {
     const char *extensions; /* This list may have any length. */
 } spy_overrides;
 
+/* These make a device that is scheduled as a small GPU is. Oclgrind's own clock is so slow that
+ * launches would be cut into several. */
+#define SPY_SMALL_GPU                                                                              \
+    ((spy_overrides){.local_memory = CL_LOCAL, .compute_units = 2, .megahertz = 3000})
+
 typedef struct spy_use {
     const void *user; /* This is a kernel, or the event of an upload. */
     cl_mem buffer;
@@ -64,6 +69,7 @@ typedef struct spy_state {
     _Atomic long builds;
     void (*before_build)(void);
     long launches;
+    long portable_gemms; /* This counts the launches of the portable tier's GEMM. */
     long waits;
     long transfers; /* This counts reads, writes and copies. */
     long arguments_set;

@@ -82,9 +82,7 @@ static tenon_infer_request *create_request(tenon_core *core, const tenon_network
 static void test_tokens(void **state)
 {
     const decoder_case *tested = *state;
-    /* Oclgrind reports a clock so slow that launches would be cut into several. */
-    spy.overrides =
-        (spy_overrides){.local_memory = CL_LOCAL, .compute_units = 2, .megahertz = 3000};
+    spy.overrides = SPY_SMALL_GPU;
     tenon_core *core = create_core();
     tenon_network *network = build_network(core, layer);
     assert_ok(tenon_network_tie(network, 2, OPTIONS("next_keys", "next_values"),

@@ -2,6 +2,8 @@
 #include "tests/unit/gpu/fixture.h"
 #include "tests/unit/gpu/spy.h"
 
+#include <string.h>
+
 #define FLOATS(...) add_input(builder, TENON_F32, SHAPE(__VA_ARGS__))
 #define WEIGHTS(...) add_weights(builder, TENON_F32, SHAPE(__VA_ARGS__))
 #define RESHAPE(x, ...) NODE(builder, OPERATION(RESHAPE, .reshape = {*SHAPE(__VA_ARGS__)}), x)
@@ -209,6 +211,38 @@ static void moved_residual(tenon_builder *builder)
                  SHAPE(2, 12, 3, 5));
 }
 
+static void two_residuals(tenon_builder *builder)
+{
+    const tenon_value_id first = FLOATS(2, 9, 12);
+    const tenon_value_id second = FLOATS(2, 9, 12);
+    const tenon_value_id sums = MATMUL(builder, FLOATS(2, 9, 8), WEIGHTS(1, 8, 12));
+    add_output(builder, ADD(ADD(sums, first), second));
+}
+
+/* The windows are copied into dense rows, whose four axes then merge. */
+static void windowed_product(tenon_builder *builder)
+{
+    const tenon_value_id windows =
+        COPY(FLOATS(4, 6, 8), SHAPE(2, 2, 2, 3, 8), 0, 2 * 6 * 8, 3 * 8, 6 * 8, 8, 1);
+    const tenon_value_id sums = MATMUL(builder, windows, WEIGHTS(1, 1, 1, 8, 12));
+    add_output(builder, ADD(sums, WEIGHTS(1, 1, 1, 1, 12)));
+}
+
+/* Each layer's result is written once, into its place among the block's channels. */
+static void dense_block(tenon_builder *builder)
+{
+    tenon_value_id layers[4] = {
+        convolve(builder, image(builder, 1, 4, 3, 5), SHAPE(4, 4, 1, 1), 1, 1, 1)};
+    tenon_value_id joined = layers[0];
+    for (int64_t count = 1; count < 4; count++) {
+        layers[count] = convolve(builder, joined, SHAPE(4, 4 * count, 3, 3), 1, 1, 1);
+        joined = tenon_builder_add_node(builder, NULL, &OPERATION(CONCAT, .along = {1}), layers,
+                                        (size_t)count + 1);
+    }
+    output_image(builder, convolve(builder, joined, SHAPE(4, 16, 1, 1), 1, 1, 1),
+                 SHAPE(1, 4, 3, 5));
+}
+
 static void scaled_branch(tenon_builder *builder)
 {
     const tenon_value_id residual = image(builder, 2, 12, 3, 5);
@@ -334,6 +368,9 @@ static const fusion_case cases[] = {
     CASE(depthwise_windows, 5, NULL),
     CASE(long_strips, 1, NULL),
     CASE(moved_residual, 1, "tier=emulated"),
+    CASE(two_residuals, 1, "tier=emulated"),
+    CASE(windowed_product, 2, "tier=emulated"),
+    CASE(dense_block, 5, NULL),
     CASE(scaled_branch, 1, "tier=emulated"),
     CASE(projections, 2, "tier=emulated"),
     CASE(gated_product, 1, "tier=emulated"),
@@ -349,11 +386,12 @@ static const fusion_case cases[] = {
 static void test_case(void **state)
 {
     const fusion_case *subject = *state;
-    /* Oclgrind reports a clock so slow that launches would be cut into several. */
-    spy.overrides =
-        (spy_overrides){.local_memory = CL_LOCAL, .compute_units = 2, .megahertz = 3000};
+    spy.overrides = SPY_SMALL_GPU;
     expect_right_recipe(subject->recipe, subject->options);
     assert_int_equal(spy.launches, subject->launches);
+    if (subject->options[0] && strcmp(subject->options[0], "tier=emulated") == 0) {
+        assert_int_equal(spy.portable_gemms, 0);
+    }
 }
 
 int main(void)

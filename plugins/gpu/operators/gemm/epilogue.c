@@ -33,6 +33,19 @@ static bool accepts_term(void *context, const epilogue *matched, const tenon_val
     return gpu_make_ready(schedule, term) && tenon_element(matched->result->type)->is_float;
 }
 
+/* The NVIDIA tier's bias has a number for each column. Any other term is its residual, and a second
+ * such term is left to the tail. */
+static bool accepts_bias(void *context, const epilogue *matched, const tenon_value *term)
+{
+    const gpu_schedule *schedule = context;
+    const bool is_convolution = schedule->node->operation->kind == TENON_OPERATOR_CONV ||
+                                schedule->node->operation->kind == TENON_OPERATOR_CONV_TRANSPOSE;
+    const size_t column_axis = is_convolution ? 1 : term->shape.rank - 1;
+    const bool is_plain = tenon_shape_elements(&term->shape) == term->shape.dimensions[column_axis];
+    return (is_plain || schedule->options.tier == GPU_TIER_PORTABLE) &&
+           accepts_term(context, matched, term);
+}
+
 static bool accepts_activation(void *context, const epilogue *matched, const tenon_operation *unary)
 {
     (void)context;
@@ -43,7 +56,7 @@ static bool accepts_activation(void *context, const epilogue *matched, const ten
 void gpu_gemm_fuse(gpu_schedule *schedule, const tenon_node *node, size_t fastest_axis,
                    gpu_gemm *gemm)
 {
-    const epilogue_policy policy = {schedule, accepts_term, accepts_term, accepts_activation};
+    const epilogue_policy policy = {schedule, accepts_bias, accepts_term, accepts_activation};
     const epilogue fused = epilogue_match(node, &policy);
     const tenon_node *producer = node;
     for (size_t index = 0; index < fused.node_count; index++) {

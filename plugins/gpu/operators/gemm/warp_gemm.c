@@ -51,6 +51,24 @@ static bool has_room_to_pad(const gpu_schedule *schedule, int64_t channels)
     return true;
 }
 
+static bool has_many_row_axes(const gpu_view *view, size_t column_axis)
+{
+    size_t row_axes = 0;
+    for (size_t axis = 0; axis < view->shape.rank; axis++) {
+        row_axes += axis != column_axis && view->shape.dimensions[axis] > 1;
+    }
+    return row_axes > WARP_ROW_AXES;
+}
+
+/* Tells whether a matmul's rows merge into as few axes as the kernel walks, if `a` is dense. */
+static bool rows_merge(gpu_gemm gemm)
+{
+    const tenon_shape *shape = &gemm.operands[GEMM_OUTPUT].shape;
+    gemm.operands[GEMM_A] = gpu_view_contiguous(TENON_F32, shape, GPU_LAST_AXIS);
+    gemm.row_axes = UINT32_MAX;
+    return gpu_gemm_space(&gemm).inner_rank <= WARP_ROW_AXES;
+}
+
 bool gpu_warps_accept(const gpu_schedule *schedule, gpu_gemm *gemm, size_t column_axis,
                       int64_t channels)
 {
@@ -58,17 +76,16 @@ bool gpu_warps_accept(const gpu_schedule *schedule, gpu_gemm *gemm, size_t colum
         !has_room_to_pad(schedule, channels)) {
         return false;
     }
-    const tenon_shape *shape = &gemm->operands[GEMM_OUTPUT].shape;
-    size_t row_axes = 0;
-    for (size_t axis = 0; axis < shape->rank; axis++) {
-        row_axes += axis != column_axis && shape->dimensions[axis] > 1;
-    }
+    const bool has_many_axes = has_many_row_axes(&gemm->operands[GEMM_OUTPUT], column_axis);
     gpu_view *bias = &gemm->operands[GEMM_BIAS];
     gpu_view *residual = &gemm->operands[GEMM_RESIDUAL];
     const bool is_plain_bias =
         !is_present(bias) || (bias->type == TENON_F32 && count_rows(bias, column_axis) == 1);
-    if (row_axes > WARP_ROW_AXES || (!is_plain_bias && is_present(residual))) {
+    if ((has_many_axes && !rows_merge(*gemm)) || (!is_plain_bias && is_present(residual))) {
         return false;
+    }
+    if (has_many_axes) {
+        gemm->result = NULL; /* A tail could give the output strides that do not merge. */
     }
     if (!is_plain_bias) {
         *residual = *bias;
@@ -82,7 +99,8 @@ gpu_view gpu_warps_operand(gpu_schedule *schedule, const gpu_view *view, size_t 
 {
     const tenon_element_type type = gpu_factor_type(schedule, TENON_F32);
     const int64_t chunk = chunk_elements(type);
-    if (view->type == type && gpu_view_has_runs(view, axis, chunk)) {
+    if (view->type == type && gpu_view_has_runs(view, axis, chunk) &&
+        !has_many_row_axes(view, axis)) {
         return *view;
     }
     const size_t last = view->shape.rank - 1;
