@@ -14,6 +14,16 @@ static void only_npy_files_and_pictures_are_samples(void **state)
     assert_int_equal(number_at(report, "batches"), 2);
 }
 
+static void an_exported_files_settings_give_no_false_comparison(void **state)
+{
+    (void)state;
+    tenon(0, "compile " MODEL "-b 2 -o pairs.tenon");
+    json_t *report =
+        tenon(0, "calibrate -m pairs.tenon -d REF -data digits/pictures -o new.onnx --json")->json;
+    assert_int_equal(number_at(report, "batches"), 5);
+    assert_null(json_object_get(report, "outputs"));
+}
+
 static void write_awkward_case(void)
 {
     write_awkward_model("awkward.onnx");
@@ -72,6 +82,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SHELL_TEST(only_npy_files_and_pictures_are_samples),
         SHELL_TEST(an_inputs_name_does_not_lead_out_of_the_folder),
+        SHELL_TEST(an_exported_files_settings_give_no_false_comparison),
         SHELL_TEST(an_output_of_nan_is_not_said_to_be_unmoved),
         SHELL_TEST(a_picture_that_cannot_be_read_is_not_left_out_in_silence),
         SHELL_TEST(a_signal_keeps_the_statistics_and_the_earlier_model),

@@ -3,6 +3,7 @@
 #include "tools/command/subcommands/subcommand.h"
 #include "tools/common/files.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <signal.h>
 #include <string.h>
@@ -146,6 +147,11 @@ static bool report_drift(command_job *job, sample_reader *reader)
 {
     if (!files_can_be_read_back(job->arguments.output)) {
         note("%s cannot be read back, so the outputs are not compared", job->arguments.output);
+        return true;
+    }
+    if (fnmatch("*.tenon", job->arguments.model, FNM_CASEFOLD) == 0) {
+        note("%s lacks any shapes and preprocessing that %s has, so the outputs are not compared",
+             job->arguments.output, job->arguments.model);
         return true;
     }
     return drift_report(job, reader, job->arguments.output);
