@@ -69,7 +69,7 @@ static tenon_status load(tenon_executable_network *made, const tenon_network *ne
     TRY(engine_create(made->devices, &children_table, device_name, options, &made->engine));
     made->engine->source = made->network->setup.model;
     shape_cache_initialize(&made->cache, &made->network->setup, made->engine);
-    made->workers = scheduler_make(made->engine->settings.streams);
+    scheduler_initialize(&made->workers, made->engine->settings.streams);
     TRY(model_operators_refuse_unknown(network->setup.model));
     TRY(in_place_decide(made->engine, &made->network->setup));
     limit_shape_cache(made->engine, &made->network->setup);

@@ -405,6 +405,7 @@ tenon_status tenon_infer_request_cancel(tenon_infer_request *request)
 {
     TRY(lock(request, __func__));
     request->execution.is_cancelled = true;
+    scheduler_expedite(&request->executable->workers, &request->work);
     return unlock(request, TENON_OK);
 }
 

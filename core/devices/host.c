@@ -65,9 +65,14 @@ static void count_memory(const tenon_host *table, tenon_memory_kind kind, int64_
     }
 }
 
+tenon_status host_cancelled(void)
+{
+    return FAIL(TENON_CANCELLED, "the inference was cancelled");
+}
+
 tenon_status host_check_cancellation(const atomic_bool *is_cancelled)
 {
-    return *is_cancelled ? FAIL(TENON_CANCELLED, "the inference was cancelled") : process_check();
+    return *is_cancelled ? host_cancelled() : process_check();
 }
 
 static bool is_run_cancelled(const tenon_run *run)

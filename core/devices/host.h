@@ -27,7 +27,11 @@ typedef struct host_run {
     const atomic_bool *is_cancelled;
     timing_list *timings; /* NULL unless profiling */
     random_state random;
+    size_t *note; /* what tenon_children.inference_note returns */
 } host_run;
+
+/* Fails with TENON_CANCELLED. */
+tenon_status host_cancelled(void);
 
 /* Fails with TENON_CANCELLED if the flag is set or the process is exiting. */
 tenon_status host_check_cancellation(const atomic_bool *is_cancelled);

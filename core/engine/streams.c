@@ -1,13 +1,17 @@
 #include "core/engine/streams.h"
 
+#include "core/base/deadline.h"
 #include "core/base/error.h"
 
 #include <stdlib.h>
 
+/* A cancel wakes no thread, so a waiter looks for one this often. */
+#define CANCEL_POLL_MILLISECONDS 20
+
 /* A returned stream goes straight to the first waiter, so that a thread in a tight loop cannot take
  * it back and starve the others. */
 typedef struct stream_waiter {
-    struct stream_waiter *next;
+    TAILQ_ENTRY(stream_waiter) links;
     pthread_cond_t is_served;
     engine_stream *given;
 } stream_waiter;
@@ -22,6 +26,7 @@ tenon_status streams_create(stream_pool *pool, size_t count)
         items[index] = (engine_stream){index + 1 < count ? &items[index + 1] : NULL, index};
     }
     *pool = (stream_pool){PTHREAD_MUTEX_INITIALIZER, count, items, items};
+    TAILQ_INIT(&pool->waiters);
     return TENON_OK;
 }
 
@@ -30,27 +35,29 @@ void streams_destroy(stream_pool *pool)
     free(pool->items);
 }
 
-static engine_stream *await_stream(stream_pool *pool)
+static engine_stream *await_stream(stream_pool *pool, const atomic_bool *is_cancelled)
 {
     stream_waiter waiter = {.is_served = PTHREAD_COND_INITIALIZER};
-    *(pool->first_waiter == NULL ? &pool->first_waiter : &pool->last_waiter->next) = &waiter;
-    pool->last_waiter = &waiter;
-    while (waiter.given == NULL) {
-        pthread_cond_wait(&waiter.is_served, &pool->lock);
+    TAILQ_INSERT_TAIL(&pool->waiters, &waiter, links);
+    while (waiter.given == NULL && (is_cancelled == NULL || !*is_cancelled)) {
+        deadline_wait(deadline_after(CANCEL_POLL_MILLISECONDS), &waiter.is_served, &pool->lock);
+    }
+    if (waiter.given == NULL) {
+        TAILQ_REMOVE(&pool->waiters, &waiter, links);
     }
     pthread_cond_destroy(&waiter.is_served);
     /* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): its server unlinked it */
     return waiter.given;
 }
 
-engine_stream *streams_take(stream_pool *pool)
+engine_stream *streams_take(stream_pool *pool, const atomic_bool *is_cancelled)
 {
     pthread_mutex_lock(&pool->lock);
     engine_stream *taken = pool->free;
     if (taken != NULL) {
         pool->free = taken->next_free;
     } else {
-        taken = await_stream(pool);
+        taken = await_stream(pool, is_cancelled);
     }
     pthread_mutex_unlock(&pool->lock);
     return taken;
@@ -59,9 +66,9 @@ engine_stream *streams_take(stream_pool *pool)
 void streams_return(stream_pool *pool, engine_stream *taken)
 {
     pthread_mutex_lock(&pool->lock);
-    stream_waiter *waiter = pool->first_waiter;
+    stream_waiter *waiter = TAILQ_FIRST(&pool->waiters);
     if (waiter != NULL) {
-        pool->first_waiter = waiter->next;
+        TAILQ_REMOVE(&pool->waiters, waiter, links);
         waiter->given = taken;
         pthread_cond_signal(&waiter->is_served);
     } else {

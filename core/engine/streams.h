@@ -6,6 +6,8 @@
 #include "core/engine/staging_area.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
+#include <sys/queue.h>
 
 #define EXCHANGE_ALIGNMENT 64
 
@@ -28,8 +30,7 @@ typedef struct stream_pool {
     engine_stream *items;
     /* The stream that ran last comes first, since its memory is still in the processor's caches. */
     engine_stream *free;
-    struct stream_waiter *first_waiter;
-    struct stream_waiter *last_waiter;
+    TAILQ_HEAD(, stream_waiter) waiters;
 } stream_pool;
 
 tenon_status streams_create(stream_pool *pool, size_t count);
@@ -37,8 +38,9 @@ tenon_status streams_create(stream_pool *pool, size_t count);
 /* The streams' contexts must have been destroyed first. The pool may be zeroed. */
 void streams_destroy(stream_pool *pool);
 
-/* Waits for a free stream, which the caller must return. */
-engine_stream *streams_take(stream_pool *pool);
+/* Waits for a free stream, which the caller must return. It gives up and returns NULL if
+ * `is_cancelled`, which is optional, becomes true meanwhile. */
+engine_stream *streams_take(stream_pool *pool, const atomic_bool *is_cancelled);
 void streams_return(stream_pool *pool, engine_stream *taken);
 
 #endif

@@ -17,6 +17,7 @@ typedef struct request_execution {
     random_state random; /* the request's own, from which each inference and stage forks */
     uint64_t inference_count;
     uint64_t stage_count; /* the stages that this inference has finished */
+    size_t note;          /* a virtual device's, from one run of this inference to the next */
 
     tensor_stack stack;           /* the operands and results of the stages that are under way */
     tenon_tensor **slots;         /* by source id: the values that later stages read */

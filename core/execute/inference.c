@@ -67,8 +67,10 @@ static tenon_status join_rows(request_execution *execution, int64_t rows, size_t
 static tenon_status run_row_by_row(request_execution *execution, int64_t rows)
 {
     if (rows == 0) {
-        return FAIL(TENON_UNSUPPORTED,
-                    "the outputs' shapes depend on data, and the batch is empty");
+        return FAIL(
+            TENON_UNSUPPORTED,
+            "the batch is empty, so its outputs have no shapes: the network runs one row "
+            "at a time, since its shapes depend on data or its rows may not be independent");
     }
     for (int64_t row = 0; row < rows; row++) {
         size_t first = execution->stack.live.count;
@@ -125,6 +127,7 @@ tenon_status inference_run(request_execution *execution, tenon_tensor **inputs,
     }
     execution->inference_count++;
     execution->stage_count = 0;
+    execution->note = 0;
     execution_drop_tensors(execution);
     process_leave();
     return status;

@@ -158,6 +158,7 @@ static tenon_status run_piece(const piece_run *job)
         &execution->is_cancelled,
         engine->settings.profiling ? &execution->timings : NULL,
         random_state_of(job),
+        &execution->note,
     };
     TRY(program_run(program, engine, &run));
 

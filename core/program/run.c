@@ -30,7 +30,7 @@ tenon_status program_prepare_all(const device_program *program, device_engine *e
 {
     stream_pool *pool = &engine->streams;
     for (size_t index = 0; index < pool->count; index++) {
-        streams_take(pool);
+        streams_take(pool, NULL);
     }
     tenon_status status = TENON_OK;
     for (size_t index = 0; status == TENON_OK && index < pool->count; index++) {
@@ -136,7 +136,10 @@ tenon_status program_run_on(const device_program *program, device_engine *engine
 
 tenon_status program_run(const device_program *program, device_engine *engine, const host_run *run)
 {
-    engine_stream *stream = streams_take(&engine->streams);
+    engine_stream *stream = streams_take(&engine->streams, run->is_cancelled);
+    if (stream == NULL) {
+        return host_cancelled();
+    }
     tenon_status status = program_run_on(program, engine, stream, run);
     streams_return(&engine->streams, stream);
     return status;

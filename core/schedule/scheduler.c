@@ -11,15 +11,18 @@
  * it. */
 static _Thread_local task_scheduler *current_scheduler;
 
-task_scheduler scheduler_make(size_t width)
+void scheduler_initialize(task_scheduler *scheduler, size_t width)
 {
-    return (task_scheduler){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, width};
+    *scheduler = (task_scheduler){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, width};
+    TAILQ_INIT(&scheduler->tasks);
 }
 
+/* Urgent tasks come first, and share one more worker. */
 static size_t ready_tasks(const task_scheduler *scheduler)
 {
-    return smaller_of(scheduler->queued,
-                      saturated_difference(scheduler->width, scheduler->running));
+    const task *first = TAILQ_FIRST(&scheduler->tasks);
+    size_t width = scheduler->width + (first != NULL && first->is_urgent);
+    return smaller_of(scheduler->queued, saturated_difference(width, scheduler->running));
 }
 
 static void *serve(void *argument)
@@ -33,8 +36,9 @@ static void *serve(void *argument)
             pthread_cond_wait(&scheduler->has_work, &scheduler->lock);
             continue;
         }
-        task *next = scheduler->first;
-        scheduler->first = next->next;
+        task *next = TAILQ_FIRST(&scheduler->tasks);
+        TAILQ_REMOVE(&scheduler->tasks, next, links);
+        next->is_queued = false;
         scheduler->queued--;
         scheduler->idle--;
         scheduler->running++;
@@ -103,14 +107,27 @@ tenon_status scheduler_submit(task_scheduler *scheduler, task *submitted)
     pthread_mutex_lock(&scheduler->lock);
     tenon_status status = scheduler->worker_count == 0 ? start_worker(scheduler) : TENON_OK;
     if (status == TENON_OK) {
-        submitted->next = NULL;
-        *(scheduler->queued == 0 ? &scheduler->first : &scheduler->last->next) = submitted;
-        scheduler->last = submitted;
+        TAILQ_INSERT_TAIL(&scheduler->tasks, submitted, links);
+        submitted->is_queued = true;
+        submitted->is_urgent = false;
         scheduler->queued++;
         find_worker(scheduler);
     }
     pthread_mutex_unlock(&scheduler->lock);
     return status;
+}
+
+/* If all the queued tasks are ready, a worker is already on its way to this one. */
+void scheduler_expedite(task_scheduler *scheduler, task *urgent)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    if (urgent->is_queued && ready_tasks(scheduler) < scheduler->queued) {
+        TAILQ_REMOVE(&scheduler->tasks, urgent, links);
+        TAILQ_INSERT_HEAD(&scheduler->tasks, urgent, links);
+        urgent->is_urgent = true;
+        find_worker(scheduler);
+    }
+    pthread_mutex_unlock(&scheduler->lock);
 }
 
 static void block(void)

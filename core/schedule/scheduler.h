@@ -5,19 +5,21 @@
 
 #include "core/base/deadline.h"
 
+#include <sys/queue.h>
 #include <tenon/status.h>
 
 typedef struct task {
-    struct task *next;
     void (*run)(struct task *self);
+    TAILQ_ENTRY(task) links;
+    bool is_queued;
+    bool is_urgent;
 } task;
 
 typedef struct task_scheduler {
     pthread_mutex_t lock;
     pthread_cond_t has_work;
     size_t width; /* how many tasks run at once */
-    task *first;
-    task *last;
+    TAILQ_HEAD(, task) tasks;
     size_t queued;
     size_t running; /* workers that have a task, and are not blocked */
     size_t idle;
@@ -26,7 +28,7 @@ typedef struct task_scheduler {
     bool is_stopping;
 } task_scheduler;
 
-task_scheduler scheduler_make(size_t width);
+void scheduler_initialize(task_scheduler *scheduler, size_t width);
 
 /* The queue must be empty. A task may call this, and its worker then ends when the task does. */
 void scheduler_destroy(task_scheduler *scheduler);
@@ -34,6 +36,10 @@ void scheduler_destroy(task_scheduler *scheduler);
 /* Queues a task. This fails only if the scheduler has no worker and cannot start one, so it never
  * fails after it has once succeeded. */
 tenon_status scheduler_submit(task_scheduler *scheduler, task *submitted);
+
+/* Lets a task that is still queued run next, and beside all those that are running. The task must
+ * end at once, as a cancelled inference does. */
+void scheduler_expedite(task_scheduler *scheduler, task *urgent);
 
 /* Waits as deadline_wait does, for something that another task will do. If the calling thread is a
  * worker, another worker takes its place meanwhile, so that the other task can run. */

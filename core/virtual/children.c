@@ -208,6 +208,11 @@ static void keep_tensors_on(const tenon_child *child)
     engine_keep_tensors_on(engine_of_child(child));
 }
 
+static size_t *inference_note(const tenon_run *run)
+{
+    return ((const host_run *)run)->note;
+}
+
 const tenon_children children_table = {
     .size = sizeof children_table,
     .list_devices = list_devices,
@@ -223,4 +228,5 @@ const tenon_children children_table = {
     .count_requests = count_requests,
     .last_error = tenon_last_error,
     .keep_tensors_on = keep_tensors_on,
+    .inference_note = inference_note,
 };

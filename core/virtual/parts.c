@@ -314,14 +314,19 @@ tenon_status part_run(const tenon_part *facts, const tenon_run *outer, bool is_s
     static const atomic_bool never = false;
     const device_part *part = (const device_part *)facts;
     const host_run *given = (const host_run *)outer;
-    engine_stream *stream = streams_take(&part->engine->streams);
+    const atomic_bool *is_cancelled = is_shared ? &never : given->is_cancelled;
+    engine_stream *stream = streams_take(&part->engine->streams, is_cancelled);
+    if (stream == NULL) {
+        return host_explained(host_cancelled());
+    }
     size_t first = stream->index * port_count(part);
     tenon_status status = locate_ports(part, inputs, outputs, part->ports + first);
     const host_run run = {
         {sizeof(tenon_run), part->port_pointers + first,
          part->port_pointers + first + part->program.published.graph.input_count},
-        is_shared ? &never : given->is_cancelled,
+        is_cancelled,
         given->timings,
+        .note = given->note,
     };
     if (status == TENON_OK) {
         status = program_run_on(&part->program, part->engine, stream, &run);

@@ -104,6 +104,11 @@ struct tenon_children {
      * only pass them to run_part, which copies them through the host for a child that cannot reach
      * them. A plugin that never calls this is given host memory alone. */
     void (*keep_tensors_on)(const tenon_child *child);
+
+    /* From minor 1: returns a number that the plugin may keep from one run of an inference to the
+     * next. It is 0 when an inference begins. An inference has a run for each of its stages, pieces
+     * and trips. Virtual devices that are nested share the number. */
+    size_t *(*inference_note)(const tenon_run *run);
 };
 
 #endif

@@ -29,6 +29,7 @@ typedef struct pending_batch {
     int64_t deadline;
     size_t rows_taken;
     size_t members;
+    size_t awaited; /* The batch waits for this many members at most. */
     size_t copying; /* This many members are still copying their inputs in. */
     pthread_cond_t has_changed;
     tenon_run_tensor memory;
@@ -157,6 +158,7 @@ static tenon_status open_batch(batcher *self, pending_batch *idle, const batched
     idle->program = program;
     idle->deadline = now() + self->timeout;
     idle->rows_taken = 0;
+    idle->awaited = 0;
     return TENON_OK;
 }
 
@@ -223,6 +225,7 @@ static bool is_complete(const batcher *self, const pending_batch *joined)
 {
     return joined->copying == 0 &&
            (joined->rows_taken == self->rows || now() >= joined->deadline ||
+            joined->members >= joined->awaited ||
             joined->members >= self->host->children->count_requests(self->host));
 }
 
@@ -269,15 +272,21 @@ static tenon_status await_batch(batcher *self, pending_batch *joined, const teno
     return TENON_OK;
 }
 
+/* Only an inference's first run waits for a full batch. A later one waits for as many runs as its
+ * last batch had, or else a loop would wait out the timeout on every trip. */
 static tenon_status run_in_batch(batcher *self, pending_batch *joined, const tenon_run *run,
                                  bool *has_outputs)
 {
+    size_t *last_rows = self->host->children->inference_note(run);
+    size_t awaited = *last_rows > 0 ? *last_rows : self->rows;
+    joined->awaited = awaited > joined->awaited ? awaited : joined->awaited;
     size_t row = joined->rows_taken++;
     joined->members++;
     joined->copying++;
     copy_rows(self, joined, row, run, true);
     joined->copying--;
     tenon_status status = await_batch(self, joined, run);
+    *last_rows = joined->rows_taken < awaited ? joined->rows_taken : awaited;
     *has_outputs = status == TENON_OK && joined->state == DONE;
     if (*has_outputs) {
         copy_rows(self, joined, row, run, false);

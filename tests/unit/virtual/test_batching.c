@@ -152,6 +152,29 @@ static void stages_that_cannot_be_stacked_run_one_by_one(void **state)
     unload(&model);
 }
 
+/* clang-format off */
+#define DOUBLING_LOOP                                                                              \
+    MODEL(17, SHAPED_INPUT("x", F32, SIZE(1)) INPUT("trips", I64) OUTPUT("y")                      \
+          NODE("Loop", "'trips', '', 'x'", "'y'", GRAPH("body",                                    \
+               INPUT("trip", I64) INPUT("on", BOOL) INPUT("old", F32) OUTPUT("on") OUTPUT("new")   \
+               NODE("Add", "'old', 'old'", "'new'", ""))))
+/* clang-format on */
+
+/* A wait on each trip would take more than an hour. */
+static void a_loop_waits_only_once_for_an_idle_request(void **state)
+{
+    (void)state;
+    loaded_model model = load_text(DOUBLING_LOOP, "BATCH:REF(4)", "batch_timeout=400");
+    tenon_infer_request *idle = NULL;
+    assert_ok(tenon_executable_network_create_request(model.executable, &idle));
+    bind_input(&model, 0, make_tensor(TENON_F32, DIMENSIONS(1), NUMBERS(0)));
+    bind_input(&model, 1, make_tensor(TENON_I64, SCALAR, NUMBERS(10000)));
+    assert_ok(tenon_infer_request_infer(model.request));
+    assert_output(&model, 0, make_tensor(TENON_F32, DIMENSIONS(1), NUMBERS(0)));
+    tenon_infer_request_release(idle);
+    unload(&model);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -161,6 +184,7 @@ int main(void)
         cmocka_unit_test(a_bad_input_fails_only_its_own_request),
         cmocka_unit_test(a_cancelled_request_leaves_at_once_and_the_others_go_on),
         cmocka_unit_test(stages_that_cannot_be_stacked_run_one_by_one),
+        cmocka_unit_test(a_loop_waits_only_once_for_an_idle_request),
     };
     return cmocka_run_group_tests(tests, harness_start, harness_stop);
 }
