@@ -19,6 +19,7 @@ target_sources(tenon_internal PRIVATE
     recognize_attention.c
     recognize_normalization.c
     recognize_rotary.c
+    rejoin_slices.c
     simplify.c
     simplify_masks.c
     sink_squeezes.c)

@@ -9,7 +9,7 @@ static rewrite_rule *const rules[] = {
     recognize_attention,  simplify_movement,       group_heads,
     sink_squeezes,        absorb_neighbour,        fold_channel_scales,
     keep_in_bytes,        restore_integer_weights, keep_weights_packed,
-    merge_projections,
+    merge_projections,    rejoin_slices,
 };
 
 void passes_optimize(graph *target)

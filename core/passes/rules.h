@@ -9,6 +9,10 @@
  * simplify.c. */
 rewrite_rule simplify_movement;
 
+/* Where a concatenation has all the slices of a value in order, it takes that value in their place.
+ * See rejoin_slices.c. */
+rewrite_rule rejoin_slices;
+
 /* Replaces the arithmetic that exporters write for GELU, SiLU and hard swish with one node. See
  * recognize_activation.c. */
 rewrite_rule recognize_activation;

@@ -58,6 +58,10 @@ typedef struct pass_case {
     NODE("MatMul", "'x', 'keys'", "'scores'", "") NODE("Add", "'scores', 'mask'", "'sums'", "")    \
     NODE("Softmax", "'sums'", "'weights'", "") NODE("MatMul", "'weights', 'x'", "'y'", ""))
 
+#define HALVES(parts) ON_X(MATRICES,                                                               \
+    NODE("Split", "'x'", "'front', 'back'", INTEGER("axis", 2))                                    \
+    NODE("Neg", "'back'", "'minus'", "") NODE("Concat", parts, "'y'", INTEGER("axis", 2)))
+
 /* The second query sees no key at all. */
 #define FILLED(values) ON_X(SIZE(2) SIZE(3) SIZE(2),                                               \
     F32_CONSTANT("w", "2, 2", 1, 0.5, -0.5, 0.25) F32_CONSTANT("fill", "", -3e38)                  \
@@ -168,6 +172,9 @@ static const pass_case cases[] = {
         NODE("Concat", "'x', 'a'", "'b'", INTEGER("axis", 1))
         NODE("Exp", "'b'", "'c'", "")
         NODE("Concat", "'x', 'a', 'c', 'x'", "'y'", INTEGER("axis", 1)))},
+    {"slices_that_rejoin", "copy negate concat", HALVES("'minus', 'front', 'back', 'minus'")},
+    {"slices_out_of_order", "copy copy negate concat", HALVES("'back', 'front', 'minus'")},
+    {"one_slice_twice", "copy copy negate concat", HALVES("'front', 'front', 'minus'")},
     {"repeated_heads", "concat grouped_attention", ON_X(SIZE(1) SIZE(2) SIZE(3) SIZE(4),
         I64_CONSTANT("axis", "1", 2) I64_CONSTANT("times", "5", 1, 1, 2, 1, 1)
         I64_CONSTANT("heads", "4", 1, 4, 3, 4)

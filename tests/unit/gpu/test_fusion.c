@@ -243,6 +243,19 @@ static void dense_block(tenon_builder *builder)
                  SHAPE(1, 4, 3, 5));
 }
 
+/* Both halves of the first result stay where they are written, within the concatenation. */
+static void cross_stage_block(tenon_builder *builder)
+{
+    const tenon_shape *half = SHAPE(2, 4, 3, 5);
+    const tenon_value_id whole =
+        convolve(builder, image(builder, 2, 4, 3, 5), SHAPE(8, 4, 1, 1), 1, 1, 1);
+    const tenon_value_id front = COPY(whole, half, 0, 120, 15, 5, 1);
+    const tenon_value_id back = COPY(whole, half, 60, 120, 15, 5, 1);
+    const tenon_value_id sum = ADD(back, convolve(builder, back, SHAPE(4, 4, 3, 3), 1, 1, 1));
+    const tenon_value_id joined = CONCAT(1, front, back, sum);
+    output_image(builder, convolve(builder, joined, SHAPE(4, 12, 1, 1), 1, 1, 1), half);
+}
+
 static void scaled_branch(tenon_builder *builder)
 {
     const tenon_value_id residual = image(builder, 2, 12, 3, 5);
@@ -371,6 +384,8 @@ static const fusion_case cases[] = {
     CASE(two_residuals, 1, "tier=emulated"),
     CASE(windowed_product, 2, "tier=emulated"),
     CASE(dense_block, 5, NULL),
+    CASE(cross_stage_block, 3, NULL),
+    CASE(cross_stage_block, 3, "tier=emulated"),
     CASE(scaled_branch, 1, "tier=emulated"),
     CASE(projections, 2, "tier=emulated"),
     CASE(gated_product, 1, "tier=emulated"),
