@@ -13,8 +13,8 @@ enum {
     /* A result larger than this and than its inputs is cheaper to compute in each run than to keep
      * for each shape. It also stops a small file from folding into an enormous tensor. */
     MAX_GROWN_ELEMENTS = 64 * 1024,
-    /* A table of position biases, which a model looks up or computes from its weights, is the same
-     * at every shape and costly in each run. So it may grow this far. */
+    /* A lookup or a product of weights alone, such as a table of position biases, is the same at
+     * every shape and costly in each run. So it may grow this far. */
     MAX_TABLE_ELEMENTS = 1024 * 1024,
     /* A small result is computed at once if its inputs have no more than this. */
     MAX_EAGER_BYTES = 64 * 1024,

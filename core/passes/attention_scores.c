@@ -2,6 +2,8 @@
 
 #include "core/passes/match.h"
 
+#include <math.h>
+
 /* Exporters put no more nodes than this between the product and the softmax. */
 #define MAX_STEPS 10
 
@@ -93,8 +95,19 @@ static void take_step(graph *target, const graph_node *node, size_t input, atten
     found->mask = emit(target, &node->operation, inputs, node->input_count);
 }
 
-/* Cosine attention multiplies the product by a learned number for each head. */
-static bool match_head_scales(const value *scores, attention_scores *found)
+static float largest_magnitude(graph *target, const value *constant)
+{
+    const float *numbers = graph_data(target, constant);
+    float largest = 0;
+    for (int64_t index = 0; index < tenon_shape_elements(&constant->shape); index++) {
+        largest = fmaxf(largest, fabsf(numbers[index]));
+    }
+    return largest;
+}
+
+/* Cosine attention multiplies the product by a learned number for each head. The largest of them
+ * becomes the common scale, so that a query of f16 cannot overflow when it takes the rest. */
+static bool match_head_scales(graph *target, const value *scores, attention_scores *found)
 {
     const graph_node *multiply = match_binary(scores, TENON_BINARY_MULTIPLY);
     if (multiply == NULL || scores->type != TENON_F32) {
@@ -110,7 +123,13 @@ static bool match_head_scales(const value *scores, attention_scores *found)
         tenon_shape_product(&scales->shape, rank - 2, rank) != 1) {
         return false;
     }
-    *found = (attention_scores){product, 1, .head_scales = scales};
+    const float largest = largest_magnitude(target, scales);
+    if (!isnormal(largest)) {
+        return false;
+    }
+    value *divisor = emit_scalar(target, TENON_F32, largest);
+    scales = emit_binary(target, TENON_BINARY_DIVIDE, scales, divisor);
+    *found = (attention_scores){product, largest, .head_scales = scales};
     return true;
 }
 
@@ -131,7 +150,7 @@ static bool match_within(graph *target, value *scores, int steps, attention_scor
             return true;
         }
     }
-    return match_head_scales(scores, found);
+    return match_head_scales(target, scores, found);
 }
 
 bool match_attention_scores(graph *target, value *scores, attention_scores *found)

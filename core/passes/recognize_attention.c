@@ -9,8 +9,8 @@
 #include <math.h>
 #include <string.h>
 
-/* No exporter puts more nodes than this between a projection and its attention. */
-#define MAX_PROJECTION_STEPS 16
+/* No exporter has more steps than this on the paths from the projections to their attention. */
+#define MAX_PROJECTION_STEPS 128
 
 /* Returns the x in where(isnan(x), 0, x), with which PyTorch guards rows that are wholly masked. */
 static value *match_guard(graph *target, const value *guarded)
@@ -110,7 +110,8 @@ static tenon_shape shape_with_heads(const value *x)
                  shape->dimensions[rows], shape->dimensions[rows + 1]);
 }
 
-/* A mask that varies along any of the batch's axes is repeated along the others. */
+/* A mask has the logits' rank. One that varies along any of the batch's axes is repeated along the
+ * others. */
 static value *mask_with_heads(graph *target, value *mask, const value *logits)
 {
     if (mask == NULL || mask->shape.rank == 4) {
@@ -160,42 +161,64 @@ static value *emit_attention(graph *target, value **inputs, double scale,
     return emit(target, &grouped, inputs, TENON_ATTENTION_LENGTHS + 1);
 }
 
-/* Returns the tokens of which x is a projection, or NULL. */
-static const value *find_tokens(const value *x)
+/* Tells whether a node's result is finite if its inputs are, short of an overflow. */
+static bool keeps_finite(const graph_node *node)
 {
-    for (int step = 0; step < MAX_PROJECTION_STEPS && x->producer != NULL; step++) {
-        const graph_node *node = x->producer;
-        switch (node->operation.kind) {
-        case TENON_OPERATOR_MATMUL:
-            return node->inputs[1]->constant != NULL ? beneath_reshape(node->inputs[0]) : NULL;
-        case TENON_OPERATOR_BINARY:
-            x = node->inputs[node->inputs[0]->constant != NULL];
-            break;
-        case TENON_OPERATOR_RESHAPE:
-        case TENON_OPERATOR_COPY:
-        case TENON_OPERATOR_CONCAT:
-        case TENON_OPERATOR_ROTARY:
-        case TENON_OPERATOR_NORMALIZE:
-            x = node->inputs[0];
-            break;
-        default:
-            return NULL;
-        }
+    const value *result = node->outputs[0];
+    switch (node->operation.kind) {
+    case TENON_OPERATOR_RESHAPE:
+    case TENON_OPERATOR_COPY:
+    case TENON_OPERATOR_CONCAT:
+    case TENON_OPERATOR_ROTARY:
+        return true;
+    case TENON_OPERATOR_NORMALIZE:
+        return node->operation.as.normalize.epsilon > 0;
+    default:
+        return match_binary(result, TENON_BINARY_ADD) ||
+               match_binary(result, TENON_BINARY_SUBTRACT) ||
+               match_binary(result, TENON_BINARY_MULTIPLY) ||
+               (match_binary(result, TENON_BINARY_DIVIDE) && node->inputs[1]->constant != NULL) ||
+               match_unary(result, TENON_UNARY_NEGATE);
     }
-    return NULL;
+}
+
+typedef struct token_search {
+    const value *tokens; /* NULL until the first projection is found */
+    int steps_left;
+} token_search;
+
+/* Tells whether x is made only of constants and of projections of the search's tokens. */
+static bool is_projection(const value *x, token_search *search)
+{
+    const graph_node *node = x->producer;
+    if (node == NULL || search->steps_left == 0) {
+        return false;
+    }
+    search->steps_left--;
+    if (node->operation.kind == TENON_OPERATOR_MATMUL) {
+        const value *tokens = beneath_reshape(node->inputs[0]);
+        search->tokens = search->tokens != NULL ? search->tokens : tokens;
+        return node->inputs[1]->constant != NULL && tokens == search->tokens;
+    }
+    bool holds = keeps_finite(node);
+    for (size_t index = 0; holds && index < node->input_count; index++) {
+        const value *input = node->inputs[index];
+        holds = input == NULL || input->constant != NULL || is_projection(input, search);
+    }
+    return holds;
 }
 
 static bool is_self_attention(const graph_node *product, const value *values)
 {
-    const value *tokens = find_tokens(values);
-    return tokens != NULL && find_tokens(product->inputs[0]) == tokens &&
-           find_tokens(product->inputs[1]) == tokens;
+    token_search search = {.steps_left = MAX_PROJECTION_STEPS};
+    return is_projection(values, &search) && is_projection(product->inputs[0], &search) &&
+           is_projection(product->inputs[1], &search);
 }
 
-/* A fill hides a score that is NaN or infinite, and a mask does not. In self-attention that changes
- * nothing, since the token's value is then not finite either, and no weight of zero hides that. A
- * padded attention that is not recognized costs its whole capacity for each token, so its fills are
- * worth taking too. */
+/* A fill hides a score that is NaN or infinite, and a mask does not. In self-attention, short of an
+ * overflow, such a score comes from a token whose value is not finite either. That value spoils the
+ * result in both ways, since zero times it is NaN. A padded attention that is not recognized costs
+ * its whole capacity for each token, so its fills are worth taking too. */
 static bool match_scores(graph *target, const attention_parts *parts, attention_scores *scores)
 {
     return match_attention_scores(target, parts->logits, scores) &&

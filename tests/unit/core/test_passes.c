@@ -63,11 +63,12 @@ typedef struct pass_case {
     NODE("Neg", "'back'", "'minus'", "") NODE("Concat", parts, "'y'", INTEGER("axis", 2)))
 
 /* The second query sees no key at all. */
-#define FILLED(values) ON_X(SIZE(2) SIZE(3) SIZE(2),                                               \
+#define FILLED(keys, values) ON_X(SIZE(2) SIZE(3) SIZE(2),                                         \
     F32_CONSTANT("w", "2, 2", 1, 0.5, -0.5, 0.25) F32_CONSTANT("fill", "", -3e38)                  \
     INITIALIZER("is_hidden", BOOL, "3, 3", "int32_data: [0, 1, 0, 1, 1, 1, 1, 0, 0]")              \
     NODE("MatMul", "'x', 'w'", "'tokens'", "")                                                     \
-    NODE("Transpose", "'tokens'", "'keys'", INTEGERS("perm", 0, 2, 1))                             \
+    NODE("Add", "'tokens', 'x'", "'mixed'", "") NODE("Div", "'tokens', 'tokens'", "'ratios'", "")  \
+    NODE("Transpose", keys, "'keys'", INTEGERS("perm", 0, 2, 1))                                   \
     NODE("MatMul", "'tokens', 'keys'", "'scores'", "")                                             \
     NODE("Where", "'is_hidden', 'fill', 'scores'", "'masked'", "")                                 \
     NODE("Softmax", "'masked'", "'weights'", "") NODE("MatMul", "'weights', " values, "'y'", ""))
@@ -165,8 +166,12 @@ static const pass_case cases[] = {
         NODE("MatMul", "'x', 'keys'", "'scores'", "")
         NODE("Softmax", "'scores'", "'weights'", "")
         NODE("MatMul", "'weights', 'shared'", "'y'", ""))},
-    {"filled_self_attention", "matmul reshape attention reshape", FILLED("'tokens'")},
-    {"fill_that_may_hide_a_nan", "matmul matmul select softmax matmul", FILLED("'x'")},
+    {"filled_self_attention", "matmul reshape attention reshape", FILLED("'tokens'", "'tokens'")},
+    {"fill_that_may_hide_a_nan", "matmul matmul select softmax matmul", FILLED("'tokens'", "'x'")},
+    {"fill_over_foreign_keys", "matmul add matmul select softmax matmul",
+        FILLED("'mixed'", "'tokens'")},
+    {"fill_over_divided_keys", "matmul divide matmul select softmax matmul",
+        FILLED("'ratios'", "'tokens'")},
     {"dense_block", "negate concat exp concat", ON_X(MATRICES,
         NODE("Neg", "'x'", "'a'", "")
         NODE("Concat", "'x', 'a'", "'b'", INTEGER("axis", 1))

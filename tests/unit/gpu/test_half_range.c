@@ -50,6 +50,15 @@ static void assert_near_f32(const char *text, float (*element)(int64_t))
           NODE("Add", "'scores', 'mask'", "'masked'", "")                                          \
           NODE("Softmax", "'masked'", "'weights'", "")                                             \
           NODE("MatMul", "'weights', 'c'", "'y'", ""))
+
+#define SCALED_HEADS                                                                               \
+    MODEL(17, SHAPED_INPUT("x", F32, SIZE(1) SIZE(2) SIZE(2) SIZE(16)) OUTPUT("y")                 \
+          F32_CONSTANT("scales", "2, 1, 1", 1000, 500)                                             \
+          NODE("Transpose", "'x'", "'keys'", INTEGERS("perm", 0, 1, 3, 2))                         \
+          NODE("MatMul", "'x', 'keys'", "'scores'", "")                                            \
+          NODE("Mul", "'scores', 'scales'", "'scaled'", "")                                        \
+          NODE("Softmax", "'scaled'", "'weights'", "")                                             \
+          NODE("MatMul", "'weights', 'x'", "'y'", ""))
 /* clang-format on */
 
 static float near_300(int64_t index)
@@ -83,6 +92,12 @@ static void a_row_masked_with_a_huge_number(void **state)
     assert_near_f32(MASKED_ATTENTION, small);
 }
 
+static void heads_with_large_scales(void **state)
+{
+    (void)state;
+    assert_near_f32(SCALED_HEADS, near_300);
+}
+
 static void the_mean_of_65536_tens(void **state)
 {
     (void)state;
@@ -96,6 +111,7 @@ int main(int count, char **arguments)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(layer_norm_of_large_values),
         cmocka_unit_test(a_row_masked_with_a_huge_number),
+        cmocka_unit_test(heads_with_large_scales),
         cmocka_unit_test(the_mean_of_65536_tens),
     };
     return cmocka_run_group_tests(tests, harness_start, harness_stop);

@@ -60,7 +60,8 @@ static bool has_many_row_axes(const gpu_view *view, size_t column_axis)
     return row_axes > WARP_ROW_AXES;
 }
 
-/* Tells whether a matmul's rows merge into as few axes as the kernel walks, if `a` is dense. */
+/* Tells whether a matmul's rows merge into as few axes as the kernel walks, once
+ * gpu_warps_operand has made `a` dense. */
 static bool rows_merge(gpu_gemm gemm)
 {
     const tenon_shape *shape = &gemm.operands[GEMM_OUTPUT].shape;
