@@ -46,7 +46,7 @@ typedef struct device_engine {
     struct device_engine *next_sibling;
     tenon_child as_child;
     bool child_lacks_room;     /* the latest estimate was too much for a child */
-    uint64_t children_limit;   /* the memory that the children in that estimate may take, or 0 */
+    bool is_unused;            /* the parent's latest estimate gave this child no part */
     struct device_part *parts; /* the parts that are compiled on this child */
     atomic_bool has_parts;     /* whether there are any, for other threads to read */
 } device_engine;

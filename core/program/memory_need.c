@@ -51,7 +51,18 @@ uint64_t memory_need_limit(const device_engine *engine)
 uint64_t memory_need_planned_limit(const device_engine *engine)
 {
     uint64_t own = memory_need_limit(engine);
-    return engine->children_limit > 0 ? smaller_of(own, engine->children_limit) : own;
+    if (engine->first_child == NULL) {
+        return own;
+    }
+    uint64_t on_host = 0;
+    uint64_t elsewhere = 0;
+    for (const device_engine *child = engine->first_child; child != NULL;
+         child = child->next_sibling) {
+        uint64_t *sum = child->target->description.uses_host_memory ? &on_host : &elsewhere;
+        *sum = saturated_sum(*sum, child->is_unused ? 0 : memory_need_planned_limit(child));
+    }
+    on_host = smaller_of(on_host, engine->target->host_memory_bytes);
+    return smaller_of(own, saturated_sum(on_host, elsewhere));
 }
 
 bool memory_need_has_room(device_engine *engine, uint64_t more_bytes)

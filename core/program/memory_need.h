@@ -27,8 +27,8 @@ tenon_status memory_need_check(const device_engine *engine, const memory_need *n
 /* Returns the tightest limit on a need's device_bytes. */
 uint64_t memory_need_limit(const device_engine *engine);
 
-/* Returns that limit, or the sum of the limits of the children in a virtual device's latest
- * estimate if that is less. */
+/* Returns that limit, or the sum of the limits of the children that a virtual device uses, if that
+ * is less. The children that use host memory have only that one memory between them. */
 uint64_t memory_need_planned_limit(const device_engine *engine);
 
 /* Returns whether the engine stays within that limit if it takes so much more than it holds. */

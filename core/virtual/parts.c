@@ -147,17 +147,11 @@ static bool has_part(const device_engine *child, tenon_part *const *parts, size_
     return found;
 }
 
-/* Returns the sum of the limits of those children that have a part. */
-static uint64_t add_limits(const device_engine *parent, tenon_part *const *parts, size_t count)
+static void mark_unused_children(device_engine *parent, tenon_part *const *parts, size_t count)
 {
-    uint64_t sum = 0;
-    for (const device_engine *child = parent->first_child; child != NULL;
-         child = child->next_sibling) {
-        if (has_part(child, parts, count)) {
-            sum = saturated_sum(sum, memory_need_planned_limit(child));
-        }
+    for (device_engine *child = parent->first_child; child != NULL; child = child->next_sibling) {
+        child->is_unused = count > 0 && !has_part(child, parts, count);
     }
-    return sum;
 }
 
 tenon_status parts_estimate(const tenon_host *table, tenon_part *const *parts, size_t count,
@@ -196,9 +190,10 @@ tenon_status parts_estimate(const tenon_host *table, tenon_part *const *parts, s
     for (size_t index = 0; index < count; index++) {
         describe_nodes((const device_part *)parts[index], streams, estimate);
     }
-    /* An estimate without figures for each node is only a plugin's trial of some children. */
-    if (estimate->live_bytes != NULL) {
-        parent->children_limit = add_limits(parent, parts, count);
+    /* A plugin that only tries some children asks for no figures for each node. */
+    bool is_trial = estimate->live_bytes == NULL;
+    if (!is_trial) {
+        mark_unused_children(parent, parts, count);
     }
     parent->child_lacks_room = verdict != TENON_OK;
     return host_explained(verdict);

@@ -250,6 +250,14 @@ static void a_plan_has_the_limit_of_the_children_that_it_uses(void **state)
     assert_int_equal(planned_limit(&model, "MULTI:CPU,REF", limits), 3 << 20);
     assert_int_equal(planned_limit(&model, "AUTO", NULL), planned_limit(&model, "CPU", NULL));
     assert_int_equal(planned_limit(&model, "BATCH:AUTO", NULL), planned_limit(&model, "CPU", NULL));
+    assert_int_equal(planned_limit(&model, "MULTI:CPU,REF", NULL),
+                     planned_limit(&model, "CPU", NULL));
+    unload(&model);
+
+    model = load_network(read_text(MODEL(17, SHAPED_INPUT("x", F32, SIZE(3)) OUTPUT("y")
+                                                 NODE("NonZero", "'x'", "'y'", ""))),
+                         "REF", NULL);
+    assert_int_equal(planned_limit(&model, "AUTO:REF", OPTIONS("REF.memory_limit=1M")), 1 << 20);
     unload(&model);
 }
 
