@@ -1,7 +1,5 @@
 #include "core/api/bindings.h"
 
-#include "core/source/defaults.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,17 +65,10 @@ static tenon_status copy_default(const source_tensor *stored, tenon_tensor *tens
                              : TENON_OK;
 }
 
-static const source_tensor *find_default(const model_setup *setup, size_t index)
-{
-    const source_tensor *stored = defaults_value_of_input(setup->model, index);
-    return stored != NULL && port_admits(&setup->inputs[index].facts, &stored->shape) ? stored
-                                                                                      : NULL;
-}
-
 tenon_status bindings_copy_default(const model_setup *setup, size_t index, tenon_tensor *tensor)
 {
     size_t port = setup_visible_position(setup, false, index);
-    const source_tensor *stored = find_default(setup, port);
+    const source_tensor *stored = setup_input_default(setup, port);
     if (stored == NULL) {
         return FAIL(TENON_BAD_ARGUMENT, "input '%s' is NULL, and has no default value",
                     setup->inputs[port].facts.name);
@@ -88,7 +79,7 @@ tenon_status bindings_copy_default(const model_setup *setup, size_t index, tenon
 static tenon_status initialize_input(const model_setup *setup, size_t index, tenon_tensor *tensor)
 {
     const tenon_port *port = &setup->inputs[index].facts;
-    const source_tensor *stored = find_default(setup, index);
+    const source_tensor *stored = setup_input_default(setup, index);
     if (stored != NULL) {
         return copy_default(stored, tensor);
     }

@@ -115,6 +115,15 @@ const tenon_port *tenon_network_default_input(const tenon_network *network, size
     return origin != NULL && index < origin->default_count ? &origin->defaults[index].port : NULL;
 }
 
+bool tenon_network_input_has_default(const tenon_network *network, size_t index)
+{
+    if (index >= tenon_network_input_count(network)) {
+        return false;
+    }
+    const model_setup *setup = &network->setup;
+    return setup_input_default(setup, setup_visible_position(setup, false, index)) != NULL;
+}
+
 static bool is_among(const model_setup *setup, size_t position, unsigned kinds)
 {
     bool is_input = position < setup->input_count;

@@ -151,6 +151,8 @@ static tenon_status take_slot(tenon_queue *queue, deadline end, slot **taken)
 static tenon_status copy_input(tenon_infer_request *request, const tenon_network *network,
                                size_t index, const tenon_tensor *given)
 {
+    /* A callback may have bound a tensor of the application's, which must not be overwritten. */
+    TRY(tenon_infer_request_bind_input(request, index, NULL));
     tenon_tensor *own;
     TRY(tenon_infer_request_get_input(request, index, &own));
     if (given == NULL) {

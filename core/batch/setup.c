@@ -83,6 +83,13 @@ size_t setup_visible_position(const model_setup *setup, bool is_output, size_t i
     }
 }
 
+const source_tensor *setup_input_default(const model_setup *setup, size_t position)
+{
+    const source_tensor *stored = defaults_value_of_input(setup->model, position);
+    bool applies = stored != NULL && port_admits(&setup->inputs[position].facts, &stored->shape);
+    return applies ? stored : NULL;
+}
+
 void setup_add_state(model_setup *setup, const source_state *tie)
 {
     setup->inputs[tie->input].is_hidden = true;

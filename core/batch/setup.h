@@ -50,6 +50,9 @@ setup_port *setup_port_at(const model_setup *setup, size_t position);
 size_t setup_visible_count(const model_setup *setup, bool is_output);
 size_t setup_visible_position(const model_setup *setup, bool is_output, size_t index);
 
+/* Returns an input's default value, or NULL if it has none that its port admits. */
+const source_tensor *setup_input_default(const model_setup *setup, size_t position);
+
 /* Adds a state, and hides its two ports. */
 void setup_add_state(model_setup *setup, const source_state *tie);
 

@@ -35,6 +35,9 @@ TENON_API const tenon_port *tenon_network_default_input(const tenon_network *net
 TENON_API tenon_status tenon_network_add_inputs(tenon_network *network, size_t count,
                                                 const char *const *names);
 
+/* Tells whether a request's own tensor for an input starts with a default value. */
+TENON_API bool tenon_network_input_has_default(const tenon_network *network, size_t index);
+
 /* Keeps only the `count` named outputs, numbered in that order, and drops the nodes that neither
  * they nor a state need. The inputs stay as they are. An output port that was borrowed before then
  * shows the output that now has its number, and must not be used if there is none. */

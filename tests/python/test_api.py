@@ -71,6 +71,15 @@ class InspectionTest(TestCase):
             self.assertEqual(queue.submit({"x": [[5, 6]]}).result()[0].tolist(), [[15, 18]])
             self.assert_fails(Status.BAD_ARGUMENT, "'x' needs an array", queue.submit, None, [2])
 
+    def test_an_input_that_has_lost_its_default_must_be_given(self):
+        network = CORE.read_network_from_memory(BRANCHES)
+        network.select_outputs("scaled")
+        network.add_inputs("gain")
+        network.preprocess("gain", dtype=np.uint8)
+        executable = CORE.load_network(network, "CPU")
+        self.assert_fails(Status.BAD_ARGUMENT, "gain", executable.infer, {"x": [[5, 6]]})
+        self.assertEqual(executable.infer([[5, 6]], [2])[0].tolist(), [[10, 12]])
+
     def test_a_models_bytes_are_kept_only_while_they_are_needed(self):
         model = bytes(bytearray(BRANCHES))
         alone = sys.getrefcount(model)

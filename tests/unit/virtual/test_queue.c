@@ -143,6 +143,31 @@ static void a_callback_may_release_the_last_reference(void **state)
     assert_true(own.result == 11);
 }
 
+static void bind_users_tensor(tenon_infer_request *request, tenon_status status, void *tensor)
+{
+    (void)status;
+    (void)tenon_infer_request_bind_input(request, 0, tensor);
+}
+
+static void a_tensor_that_a_callback_bound_is_not_overwritten(void **state)
+{
+    (void)state;
+    loaded_model model = load_text(SHIFT_MODEL(SIZE(1)), "REF", NULL);
+    tenon_queue *queue = NULL;
+    assert_ok(tenon_queue_create(model.executable, 1, bind_users_tensor, &queue));
+    tenon_tensor *bound = row(7);
+    tenon_tensor *given = row(1);
+    for (int round = 0; round < 2; round++) {
+        assert_ok(tenon_queue_submit(queue, (const tenon_tensor *[]){given}, 1, bound,
+                                     TENON_WAIT_FOREVER));
+    }
+    tenon_queue_release(queue);
+    assert_true(*(const float *)tenon_tensor_data(bound) == 7);
+    tenon_tensor_release(bound);
+    tenon_tensor_release(given);
+    unload(&model);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -151,6 +176,7 @@ int main(void)
         cmocka_unit_test(a_full_queue_holds_the_submitter_back),
         cmocka_unit_test(failures_are_reported_and_cost_no_request),
         cmocka_unit_test(cancelling_ends_what_is_waiting),
+        cmocka_unit_test(a_tensor_that_a_callback_bound_is_not_overwritten),
     };
     return cmocka_run_group_tests(tests, harness_start, harness_stop);
 }

@@ -126,6 +126,7 @@ _RESULTS: dict[str, Any] = {
     "properties_value": c_char_p,
     "network_default_input": POINTER(PortStruct),
     "network_input": POINTER(PortStruct),
+    "network_input_has_default": c_bool,
     "network_output": POINTER(PortStruct),
     "generator_id_count": c_size_t,
     "generator_ids": POINTER(c_int64),

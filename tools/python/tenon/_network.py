@@ -84,7 +84,11 @@ class Ports:
         self.inputs = read_ports(network, "input")
         self.outputs = read_ports(network, "output")
         self.states = read_states(network)
-        self.defaults = frozenset(port.name for port in read_ports(network, "default_input"))
+        self.defaults = frozenset(
+            port.name
+            for index, port in enumerate(self.inputs)
+            if library.query("network_input_has_default", network, c_size_t(index))
+        )
 
     def find_state(self, name: str) -> c_size_t:
         index = c_size_t()
