@@ -108,6 +108,9 @@ static void call_back(tenon_infer_request *request)
     request->in_callback = false;
     if (request->is_busy) {
         (void)scheduler_submit(&request->executable->workers, &request->work);
+        if (request->execution.is_cancelled) {
+            scheduler_expedite(&request->executable->workers, &request->work);
+        }
     }
 }
 

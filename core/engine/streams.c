@@ -46,7 +46,7 @@ static engine_stream *await_stream(stream_pool *pool, const atomic_bool *is_canc
         TAILQ_REMOVE(&pool->waiters, &waiter, links);
     }
     pthread_cond_destroy(&waiter.is_served);
-    /* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): its server unlinked it */
+    /* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): it is no longer linked */
     return waiter.given;
 }
 

@@ -119,6 +119,7 @@ static tenon_status start_batcher(tenon_plugin_model *model, const tenon_host *h
     model->streams = settings->streams;
     batches->host = host;
     batches->timeout = (int64_t)milliseconds * 1000000;
+    batches->child_streams = child->streams;
     batches->count = (settings->streams + batches->rows - 1) / batches->rows;
     return batcher_start(batches);
 }

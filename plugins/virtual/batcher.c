@@ -221,12 +221,33 @@ static void copy_rows(batcher *self, const pending_batch *joined, size_t row, co
 }
 
 /* A batch is also complete when every request of the network has joined, since none can follow. */
-static bool is_complete(const batcher *self, const pending_batch *joined)
+static bool is_complete(const batcher *self, const pending_batch *joined, int64_t time)
 {
     return joined->copying == 0 &&
-           (joined->rows_taken == self->rows || now() >= joined->deadline ||
+           (joined->rows_taken == self->rows || time >= joined->deadline ||
             joined->members >= joined->awaited ||
             joined->members >= self->host->children->count_requests(self->host));
+}
+
+/* A complete batch stays open until the child has a stream for it, so that runs can still join it,
+ * or leave it at a cancel. The oldest batch goes first. */
+static bool has_turn(const batcher *self, const pending_batch *joined, int64_t time)
+{
+    size_t ahead = 0;
+    for (const pending_batch *each = self->items; each < self->items + self->count; each++) {
+        bool is_older = each->state == OPEN && each->deadline < joined->deadline;
+        ahead += each->state == RUNNING || (is_older && is_complete(self, each, time));
+    }
+    return ahead < self->child_streams;
+}
+
+static void wake_open_batches(batcher *self)
+{
+    for (pending_batch *each = self->items; each < self->items + self->count; each++) {
+        if (each->state == OPEN) {
+            pthread_cond_signal(&each->has_changed);
+        }
+    }
 }
 
 /* A row that no run took holds what an earlier batch left. That can be bad input only after a
@@ -249,6 +270,7 @@ static void run_batch(batcher *self, pending_batch *joined, const tenon_run *run
     }
     joined->state = has_run ? DONE : FAILED;
     pthread_cond_broadcast(&joined->has_changed);
+    wake_open_batches(self);
 }
 
 static tenon_status await_batch(batcher *self, pending_batch *joined, const tenon_run *run)
@@ -257,13 +279,13 @@ static tenon_status await_batch(batcher *self, pending_batch *joined, const teno
         if (self->host->is_cancelled(run)) {
             return cancelled(self);
         }
-        if (is_complete(self, joined)) {
+        int64_t time = now();
+        if (is_complete(self, joined, time) && has_turn(self, joined, time)) {
             run_batch(self, joined, run);
         } else {
-            int64_t soon = now() + CANCEL_POLL_NANOSECONDS;
-            bool is_due = joined->copying == 0 || joined->deadline > now();
-            wait_until(self, &joined->has_changed,
-                       is_due && joined->deadline < soon ? joined->deadline : soon);
+            int64_t soon = time + CANCEL_POLL_NANOSECONDS;
+            bool is_due_soon = joined->deadline > time && joined->deadline < soon;
+            wait_until(self, &joined->has_changed, is_due_soon ? joined->deadline : soon);
         }
     }
     while (joined->state == RUNNING) {
@@ -272,8 +294,8 @@ static tenon_status await_batch(batcher *self, pending_batch *joined, const teno
     return TENON_OK;
 }
 
-/* Only an inference's first run waits for a full batch. A later one waits for as many runs as its
- * last batch had, or else a loop would wait out the timeout on every trip. */
+/* Only an inference's first run waits for a full batch. A later one waits for as many runs as the
+ * smallest of its batches had, or else a loop would wait out the timeout on every trip. */
 static tenon_status run_in_batch(batcher *self, pending_batch *joined, const tenon_run *run,
                                  bool *has_outputs)
 {

@@ -19,6 +19,7 @@ typedef struct batcher {
     const tenon_host *host;
     size_t rows;                 /* A full batch has this many rows. */
     int64_t timeout;             /* A batch waits this many nanoseconds from its first run. */
+    size_t child_streams;        /* This many batches can run at once. */
     size_t count;                /* This counts the pending batches. */
     struct pending_batch *items; /* One batch fills while the others run. */
     pthread_mutex_t lock;

@@ -1,9 +1,12 @@
 /* This is the sample plugin with one fault: either its compile fails, or its runs last until they
- * are cancelled. */
+ * are cancelled or a test sets them free. */
 #include "samples/plugin/program.h"
 #include "tests/faulty/good_plugin.h"
 
+#include <stdatomic.h>
 #include <unistd.h>
+
+TENON_API atomic_bool awkward_is_free;
 
 static tenon_status compile(tenon_plugin_model *model, const tenon_graph *graph,
                             tenon_plugin_program **program)
@@ -15,9 +18,11 @@ static tenon_status compile(tenon_plugin_model *model, const tenon_graph *graph,
 static tenon_status run_program(tenon_plugin_context *context, tenon_plugin_program *program,
                                 const tenon_run *run)
 {
-    (void)context;
     const tenon_host *host = program->model->host;
     while (!host->is_cancelled(run)) {
+        if (awkward_is_free) {
+            return good_plugin_entry()->run(context, program, run);
+        }
         usleep(1000);
     }
     return host->fail(TENON_CANCELLED, "cancelled");
