@@ -95,11 +95,11 @@ static void take_step(graph *target, const graph_node *node, size_t input, atten
     found->mask = emit(target, &node->operation, inputs, node->input_count);
 }
 
-static float largest_magnitude(graph *target, const value *constant)
+static float largest_magnitude(graph *target, const value *scales)
 {
-    const float *numbers = graph_data(target, constant);
+    const float *numbers = graph_data(target, scales);
     float largest = 0;
-    for (int64_t index = 0; index < tenon_shape_elements(&constant->shape); index++) {
+    for (int64_t index = 0; index < tenon_shape_elements(&scales->shape); index++) {
         largest = fmaxf(largest, fabsf(numbers[index]));
     }
     return largest;
