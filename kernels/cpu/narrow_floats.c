@@ -88,7 +88,7 @@ INLINE void multiply_codes(const narrow_panel *panel, const cpu_float_group *gro
         clear_sums(rows, sums);
 #pragma GCC unroll 1
         for (int64_t first = 0; first < size; first += 32 / bits, words += WIDEST_PANEL) {
-            fetch_weights(shape, words, WIDEST_PANEL * sizeof *words);
+            read_ahead(shape->prefetch, words, WIDEST_PANEL * sizeof *words);
             add_word(words, groups, first, bits, rows, sums);
         }
         const block_parameters block = load_block(panel, cursor.block, bits);
@@ -129,8 +129,8 @@ INLINE void multiply_floats(const narrow_panel *panel, const float *left, tenon_
     clear_sums(rows, sums);
     int64_t step = 0;
     for (; step + chains <= depth; step += chains) {
-        fetch_weights(panel->shape, (const char *)panel->weights + step * step_bytes,
-                      (size_t)(chains * step_bytes));
+        read_ahead(panel->shape->prefetch, (const char *)panel->weights + step * step_bytes,
+                   (size_t)(chains * step_bytes));
         FOR_EACH_CHAIN (chain, 0, chains) {
             add_step(panel, left, step + chain, type, rows, sums[chain]);
         }

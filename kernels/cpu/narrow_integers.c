@@ -89,7 +89,7 @@ INLINE void add_field(tile_form form, const uint32_t *words, int shift,
 
 /* Sums a group's products. `nibble` is 1 for the high halves of codes of 8 bits. */
 INLINE void sum_group(tile_form form, const uint32_t *words, const cpu_integer_group *groups,
-                      int nibble, bool fetches, tile_sums sums)
+                      int nibble, cpu_prefetch prefetch, tile_sums sums)
 {
     const int rows = form.rows;
     const int bits = form.bits;
@@ -100,9 +100,7 @@ INLINE void sum_group(tile_form form, const uint32_t *words, const cpu_integer_g
     }
 #pragma GCC unroll 8
     for (int first = 0; first < form.group_size; first += 32 / bits, words += WIDEST_PANEL) {
-        if (fetches) {
-            read_ahead(words, WIDEST_PANEL * sizeof *words);
-        }
+        read_ahead(prefetch, words, WIDEST_PANEL * sizeof *words);
 #pragma GCC unroll 4
         for (int field = 0; field < 8 / bits; field++) {
             add_field(form, words, field * bits + 4 * nibble, groups, first + 4 * field, sums);
@@ -117,14 +115,15 @@ INLINE void multiply_groups(tile_form form, const narrow_panel *panel,
     const int rows = form.rows;
     const int size = form.group_size;
     const bool has_nibbles = form.bits == 8 && !form.uses_dot;
+    const cpu_prefetch prefetch = rows < TILE_ROWS ? shape->prefetch : CPU_PREFETCH_NONE;
     const uint32_t *words = panel->weights;
     block_cursor cursor = {0, shape->block_size};
     for (int64_t done = 0; done < shape->depth; done += size, groups += TILE_ROWS) {
         tile_sums low;
         tile_sums high;
-        sum_group(form, words, groups, 0, rows < TILE_ROWS && shape->is_streamed, low);
+        sum_group(form, words, groups, 0, prefetch, low);
         if (has_nibbles) {
-            sum_group(form, words, groups, 1, false, high);
+            sum_group(form, words, groups, 1, CPU_PREFETCH_NONE, high);
         }
         const block_parameters block = load_block(panel, cursor.block, form.bits);
         FOR_EACH_ROW (row) {

@@ -15,6 +15,13 @@ enum {
     CPU_NARROW_GROUP = 32
 };
 
+/* How a kernel prefetches its weights. read_ahead.h explains the two orders. */
+typedef enum cpu_prefetch {
+    CPU_PREFETCH_NONE, /* The weights stay in cache, and reading ahead would only displace them. */
+    CPU_PREFETCH_IN_ORDER,
+    CPU_PREFETCH_ACROSS_PAGES
+} cpu_prefetch;
+
 /* A narrow matrix is cut into panels of `widest_panel` columns, so that a vector's lanes are
  * neighboring columns. Each of its arrays is [panels, items, widest_panel], padded with zeros. An
  * item is a block's scale or zero, a weight of floats, or a 32-bit word of consecutive codes. */
@@ -25,7 +32,7 @@ typedef struct cpu_narrow_matrix {
     int64_t block_size;            /* A block is whole groups. */
     tenon_element_type float_type; /* This is the type of the scales, or of such weights. */
     tenon_element_type zero_type;
-    bool is_streamed; /* The weights come from memory in each run, and not from a cache. */
+    cpu_prefetch prefetch;
 } cpu_narrow_matrix;
 
 static inline bool cpu_narrow_has_codes(const cpu_narrow_matrix *matrix)

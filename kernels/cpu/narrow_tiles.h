@@ -51,14 +51,6 @@ narrow_tile *find_dot_tile(const cpu_narrow_matrix *shape, int64_t rows);
     {body##_##kind##_1, body##_##kind##_2, body##_##kind##_3, body##_##kind##_4}
 /* clang-format on */
 
-/* Reading a window ahead would only push weights that are in cache out of its first level. */
-INLINE void fetch_weights(const cpu_narrow_matrix *shape, const void *piece, size_t bytes)
-{
-    if (shape->is_streamed) {
-        read_ahead(piece, bytes);
-    }
-}
-
 /* Follows the groups of a column through its blocks, with no division for each. */
 typedef struct block_cursor {
     int64_t block;

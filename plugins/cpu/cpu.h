@@ -5,6 +5,7 @@
 #define TENON_PLUGINS_CPU_H
 
 #include "kernels/cpu/kernels.h"
+#include "kernels/cpu/narrow_jobs.h"
 #include "plugins/common/weight_cache.h"
 #include "plugins/common/workspace.h"
 #include "plugins/cpu/threads/pool.h"
@@ -19,6 +20,7 @@ struct tenon_plugin_device {
     const cpu_kernels *kernels;
     const char *instruction_set; /* This names the kernels, and the extensions that they use. */
     cpu_byte_instructions byte_instructions;
+    cpu_prefetch prefetch; /* This order gets the most from memory. */
     uint32_t precisions;
     /* This needs VNNI, without which oneDNN saturates its sums at 16 bits. */
     bool has_exact_int8;

@@ -25,6 +25,8 @@ void instructions_find(tenon_plugin_device *device)
     device->instruction_set = device->kernels->instruction_set;
     const bool has_dot = device->kernels == &cpu_kernels_avx512 ? has_wide_vnni : has_narrow_vnni;
     device->byte_instructions = has_dot ? CPU_BYTES_DOT : CPU_BYTES_SATURATING;
+    device->prefetch =
+        __builtin_cpu_is("intel") ? CPU_PREFETCH_ACROSS_PAGES : CPU_PREFETCH_IN_ORDER;
     device->precisions = TENON_PRECISION_F32 | (has_bf16 ? TENON_PRECISION_BF16 : 0);
     device->has_exact_int8 = has_wide_vnni || has_narrow_vnni;
     device->has_amx = has_instructions(dnnl_cpu_isa_avx512_core_amx);
@@ -55,6 +57,7 @@ void instructions_find(tenon_plugin_device *device)
     device->kernels = &cpu_kernels_neon;
     device->byte_instructions = find_byte_instructions();
     device->instruction_set = names[device->byte_instructions];
+    device->prefetch = CPU_PREFETCH_IN_ORDER;
     device->precisions = TENON_PRECISION_F32;
 }
 
@@ -64,6 +67,7 @@ void instructions_find(tenon_plugin_device *device)
 {
     device->kernels = &cpu_kernels_baseline;
     device->instruction_set = device->kernels->instruction_set;
+    device->prefetch = CPU_PREFETCH_IN_ORDER;
     device->precisions = TENON_PRECISION_F32;
 }
 

@@ -4,7 +4,8 @@
 
 #include "plugins/cpu/cpu.h"
 
-/* Sets a device's kernels, its precisions, and the members that tell its instructions. */
+/* Sets a device's kernels, precisions and order of prefetching, and the members that tell its
+ * instructions. */
 void instructions_find(tenon_plugin_device *device);
 
 #endif

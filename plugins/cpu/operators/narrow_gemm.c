@@ -85,7 +85,8 @@ bool compile_narrow_gemm(compiler *self, const tenon_node *node)
     cpu_narrow_gemm_job job = {narrow_matrix_of(node),
                                .activation = cpu_activation_of(fused.activation),
                                .rows = tenon_shape_product(shape, 0, shape->rank - 1)};
-    job.weights.is_streamed = self->streams_weights;
+    job.weights.prefetch =
+        self->streams_weights ? self->program->model->device->prefetch : CPU_PREFETCH_NONE;
     job.method = choose_method(self, node, job.rows);
     divide_into_blocks(self, &job);
 
