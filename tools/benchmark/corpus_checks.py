@@ -9,6 +9,7 @@ import onnx
 import openvino
 from corpus_inputs import Feed
 from corpus_runners import Outputs, Runner, load_onnx_runtime, load_openvino, load_tenon
+from numpy.typing import NDArray
 from runtimes import TOLERANCES
 
 NARROW_SUFFIXES = ["_int8", "_int4_level4", "_int4", "_f16"]
@@ -39,6 +40,11 @@ CHAOTIC = {
 }
 
 
+def norm(array: NDArray[np.float64]) -> float:
+    """NumPy's own norm wakes BLAS's threads, whose spinning would count in the next timing."""
+    return float(np.sqrt(np.square(array).sum()))
+
+
 def relative_error(actual: Outputs, expected: Outputs) -> float:
     """Outputs of another length, as when a voice's durations round otherwise, are wholly wrong."""
     errors = [0.0]
@@ -48,9 +54,7 @@ def relative_error(actual: Outputs, expected: Outputs) -> float:
         least_norm = 1e-2 * right.size**0.5
         if right.size > 0:
             wide = right.astype(np.float64)  # A norm of f16 may overflow, and hide any error.
-            errors.append(
-                float(np.linalg.norm(ours - wide) / max(np.linalg.norm(wide), least_norm))
-            )
+            errors.append(norm(ours - wide) / max(norm(wide), least_norm))
     return float(np.max(errors))
 
 
