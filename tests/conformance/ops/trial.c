@@ -38,13 +38,14 @@ void trial_begin(trial *self, tenon_core *core, tenon_element_type precision, si
 }
 
 /* Rounds data to the device's precision, so that the device and REF see the same order and the same
- * ties. */
+ * ties. Data of f16 has more digits than bf16 too. */
 static tenon_tensor *fit_precision(const trial *self, tenon_tensor *tensor)
 {
-    if (tenon_tensor_type(tensor) != TENON_F32) {
+    const tenon_element_type type = tenon_tensor_type(tensor);
+    if (type != TENON_F32 && type != TENON_F16) {
         return tensor;
     }
-    return converted(converted(tensor, self->accuracy.precision), TENON_F32);
+    return converted(converted(tensor, self->accuracy.precision), type);
 }
 
 static void list_tensor(trial *self, tenon_value_id id, const char *role, tenon_element_type type,
