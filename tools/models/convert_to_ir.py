@@ -50,7 +50,7 @@ def save_case(folder: Path, model: ov.Model, data_sets: list[Tensors], compress:
 
 
 def agrees(actual: NDArray[Any], expected: NDArray[Any]) -> bool:
-    if actual.shape != expected.shape:
+    if not np.array_equal(np.isnan(actual), np.isnan(expected)):  # This compares the shapes too.
         return False
     first, second = (
         np.nan_to_num(x.astype(float), posinf=1, neginf=-1) for x in (actual, expected)

@@ -2,7 +2,7 @@
 """Exports many architectures, verifies them against ONNX Runtime, and prints a Markdown table.
 
 A model that FOLDER already holds is not exported again. The exit status is 1 unless every model
-passed on every device.
+passed on every device. It needs the Python packages of export.py, and onnxscript.
 """
 
 import argparse
