@@ -75,6 +75,7 @@ void catalog_replace(model_catalog *catalog, const char *name, const char *versi
     } else if (model) {
         append(models, model);
     }
+    catalog->loads += model != NULL;
     pthread_mutex_unlock(&catalog->lock);
     model_release(old);
 }

@@ -29,7 +29,8 @@ model_list catalog_list(model_catalog *catalog);
 void model_list_release(model_list *models);
 
 /* Takes over the reference to a model, and puts it in the place of any of its name and version. A
- * NULL model only removes that one. */
+ * NULL model only removes that one. The load is counted in the same step, so that the metrics never
+ * lag behind the answers. */
 void catalog_replace(model_catalog *catalog, const char *name, const char *version,
                      served_model *model);
 

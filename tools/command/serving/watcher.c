@@ -92,8 +92,8 @@ static bool load(model_watcher *watcher, watched_version *watched)
     model_release(predecessor);
     watched->latest_stamp = watched->files.stamp;
     if (!done) {
-        record_failure(watched);
         catalog->failed_loads++;
+        record_failure(watched);
         return false;
     }
     catalog_replace(catalog, watched->name, watched->version, model);
@@ -101,7 +101,6 @@ static bool load(model_watcher *watcher, watched_version *watched)
     free(watched->error);
     watched->error = NULL;
     log_version("loaded", watched, "path", report_text(watched->files.paths.items[0]));
-    catalog->loads++;
     return true;
 }
 
