@@ -24,11 +24,15 @@ function(tenon_add_test name)
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "${TENON_TEST_ENVIRONMENT}" TIMEOUT 900)
 endfunction()
 
-# tenon_repeat_test(NAME VARIABLE=VALUE) runs test_NAME again with that setting, as NAME_VARIABLE.
+# tenon_repeat_test(NAME VARIABLE=VALUE [SUFFIX]) runs test_NAME again with that setting, as
+# NAME_SUFFIX. The default suffix is VARIABLE.
 function(tenon_repeat_test name setting)
-    string(REGEX REPLACE "=.*" "" variable ${setting})
-    add_test(NAME ${name}_${variable} COMMAND test_${name})
-    set_tests_properties(${name}_${variable} PROPERTIES
+    string(REGEX REPLACE "=.*" "" suffix ${setting})
+    if(ARGC GREATER 2)
+        set(suffix ${ARGV2})
+    endif()
+    add_test(NAME ${name}_${suffix} COMMAND test_${name})
+    set_tests_properties(${name}_${suffix} PROPERTIES
                          ENVIRONMENT "${TENON_TEST_ENVIRONMENT};${setting}" TIMEOUT 900)
 endfunction()
 

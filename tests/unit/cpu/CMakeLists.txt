@@ -44,22 +44,17 @@ target_compile_options(onednn_now PRIVATE -fno-plt)
 target_compile_definitions(onednn_unknown PUBLIC HAS_UNKNOWN_IMPORT)
 
 # Each instruction set has kernels of its own, and other layouts in oneDNN.
-function(repeat_with_instructions instructions)
-    foreach(part ${ARGN})
-        add_test(NAME cpu_${part}_${instructions} COMMAND test_cpu_${part})
-        set_tests_properties(cpu_${part}_${instructions} PROPERTIES ENVIRONMENT
-                             "${TENON_TEST_ENVIRONMENT};ONEDNN_MAX_CPU_ISA=${instructions}")
-    endforeach()
-endfunction()
-
 foreach(instructions AVX2 SSE41)
-    repeat_with_instructions(${instructions}
-                             attention integers levels narrow steps types windows recurrent)
+    foreach(part attention integers levels narrow steps types windows recurrent)
+        tenon_repeat_test(cpu_${part} ONEDNN_MAX_CPU_ISA=${instructions} ${instructions})
+    endforeach()
 endforeach()
 
-# Each width of vector multiplies bytes in one way with VNNI, and in another without.
+# AVX-512 and AVX2 each multiply bytes in one way with VNNI, and in another without.
 foreach(instructions AVX512_CORE AVX2_VNNI)
-    repeat_with_instructions(${instructions} integers narrow)
+    foreach(part integers narrow)
+        tenon_repeat_test(cpu_${part} ONEDNN_MAX_CPU_ISA=${instructions} ${instructions})
+    endforeach()
 endforeach()
 
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/plugins)
