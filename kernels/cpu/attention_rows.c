@@ -1,7 +1,7 @@
 /* Attention of one query, as in a decoder's step. Each head of the group is a row, and vectors lie
  * along the width of a key or a value.
  *
- * Memory bounds this method, and delivers most when many pages are read side by side, as
+ * Memory bounds this method, and an Intel core gets most when many pages are read side by side, as
  * read_ahead.h explains. The order of the keys does not matter. So they are cut into LANES runs,
  * and a tile is the next key of each run. All the heads use a tile while it is in cache. */
 #include "kernels/cpu/attention_task.h"

@@ -20,7 +20,7 @@ struct tenon_plugin_device {
     const cpu_kernels *kernels;
     const char *instruction_set; /* This names the kernels, and the extensions that they use. */
     cpu_byte_instructions byte_instructions;
-    cpu_prefetch prefetch; /* This order gets the most from memory. */
+    cpu_prefetch prefetch; /* Weights that do not fit the cache are prefetched in this order. */
     uint32_t precisions;
     /* This needs VNNI, without which oneDNN saturates its sums at 16 bits. */
     bool has_exact_int8;

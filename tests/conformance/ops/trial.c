@@ -37,8 +37,8 @@ void trial_begin(trial *self, tenon_core *core, tenon_element_type precision, si
     test_name_operator(NULL);
 }
 
-/* Rounds data to the device's precision, so that the device and REF see the same order and the same
- * ties. Data of f16 has more digits than bf16 too. */
+/* Rounds f32 and f16 data to the device's precision, so that the device and REF see the same order
+ * and the same ties. */
 static tenon_tensor *fit_precision(const trial *self, tenon_tensor *tensor)
 {
     const tenon_element_type type = tenon_tensor_type(tensor);
