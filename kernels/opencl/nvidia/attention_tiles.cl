@@ -79,6 +79,26 @@ INLINE void copy_tile(local chunk *to, head_lines from, int first, const int lin
     }
 }
 
+/* Zeroes the halves that are not finite in the chunks that the work item has copied to a tile of
+ * values, and returns whether there were any. */
+INLINE bool drop_values(local chunk *values)
+{
+    bool has_dropped = false;
+    for (uint position = OWN_POSITION; position < VALUE_WIDTH / 8; position += PANEL_CHUNKS) {
+        UNROLL
+        for (int line = 0; line < KEY_TILE; line += LINE_STEP) {
+            local chunk *own = values + place_of(KEY_TILE, OWN_LINE + line, position);
+            /* Only an exponent of all ones carries into the sign. */
+            const chunk signs = ((*own & 0x7c007c00U) + 0x04000400U) & 0x80008000U;
+            if (signs.x | signs.y | signs.z | signs.w) {
+                *own &= ~((signs >> 15) * 0xffffU);
+                has_dropped = true;
+            }
+        }
+    }
+    return has_dropped;
+}
+
 /* Fills the tile of queries, and rotates them. A query's halves are whole octets. What lies past the
  * end repeats the last, so that no load needs a branch. */
 INLINE void rotate_queries(local chunk *to, head_lines from, head_lines cosines, head_lines sines,

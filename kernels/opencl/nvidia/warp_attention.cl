@@ -15,6 +15,7 @@
 #include "nvidia/warp.cl"
 
 #include "common/activations.cl"
+#include "common/hidden_values.cl"
 #include "common/octets.cl"
 #include "common/softmax_state.cl"
 
@@ -23,6 +24,7 @@
 
 #include "nvidia/attention_tiles.cl"
 
+#define HALF_OVERFLOW 65520.0f /* This is the least magnitude that rounds to infinity in f16. */
 #define SCORES (4 * KEY_FRAGMENTS)
 #define SUMS (4 * VALUE_FRAGMENTS)
 #define KEY_CHUNKS TILE_CHUNKS(KEY_TILE, KEY_WIDTH)
@@ -131,6 +133,21 @@ INLINE void pack_weights(const float scores[SCORES], uint4 weights[SCORES / 8])
     }
 }
 
+/* `seen` has the keys that each query sees. */
+INLINE void restore_values(head_lines values, const int2 seen[2], float sums[SUMS])
+{
+    const int first_column = (uint)get_local_id(0) % 4 * 2;
+    _Pragma("unroll 1")
+    for (int key = seen[0].x; key < seen[1].y; key++) {
+        UNROLL
+        for (int n = 0; n < VALUE_WIDTH / 2; n++) {
+            const int at = key * values.stride + first_column + n / 4 * 8 + n % 2;
+            const float value = load_float(values.type, values.data, at);
+            sums[n] += dropped_term(value, HALF_OVERFLOW, key, seen[query_of(n)]);
+        }
+    }
+}
+
 /* Stores the first `count` of the work group's queries. Halves go through a tile in local memory,
  * since a lane has too few neighbors of them to fill a sector. */
 INLINE void store_results(const attention_parameters *p, const softmax_state *state,
@@ -197,6 +214,8 @@ warp_attention(attention_parameters p, MEMORY, BUFFER(output), BUFFER(query), BU
     const int own_query = first_query + (uint)get_local_id(0) / WARP_SIZE * 16 + lane / 4;
     const int length = length_of(&p, OPTIONAL(lengths), batch);
     const int2 seen = visible_tiles(&p, length, first_query, QUERY_TILE, KEY_TILE);
+    const int2 seen_by_all = (int2)(visible_keys(&p, length, first_query + QUERY_TILE - 1).x,
+                                    visible_keys(&p, length, first_query).y);
     const int2 own_seen[2] = {visible_keys(&p, length, own_query),
                               visible_keys(&p, length, own_query + 8)};
 #define HEAD(name, operand, type)                                                                  \
@@ -225,9 +244,13 @@ warp_attention(attention_parameters p, MEMORY, BUFFER(output), BUFFER(query), BU
 
     softmax_state state = {{-INFINITY, -INFINITY}};
     int stage = 0;
+    bool has_dropped = false;
     for (int first = seen.x; first < seen.y; first += KEY_TILE) {
         const int own_key = first + lane % 4 * 4;
         AWAIT_COPIES(0);
+        if (IS_CAUSAL && (first < seen_by_all.x || first + KEY_TILE > seen_by_all.y)) {
+            has_dropped |= drop_values(memory + stage + KEY_CHUNKS);
+        }
         FENCE_COPIES_FOR_GROUP();
         barrier(CLK_LOCAL_MEM_FENCE);
         float scores[SCORES];
@@ -252,6 +275,9 @@ warp_attention(attention_parameters p, MEMORY, BUFFER(output), BUFFER(query), BU
     }
 
     AWAIT_COPIES(0); /* Queries that see no key have not waited yet. */
+    if (IS_CAUSAL && is_any_in_group((local int *)memory, has_dropped)) {
+        restore_values(values, own_seen, state.sums);
+    }
     UNROLL
     for (int row = 0; row < 2; row++) {
         ACROSS_ROW(PLUS, state.totals[row])

@@ -8,6 +8,7 @@
 
 #include "common/quads.cl"
 
+#include "common/hidden_values.cl"
 #include "common/softmax_state.cl"
 
 #define TILE (4 * GROUP_SIDE)
@@ -17,12 +18,14 @@
 typedef float4 slice[SLICE][GROUP_SIDE + 1];
 
 /* Copies a block of one head's matrix to local memory, with zeros past `ends`. The sum runs along
- * the matrix's columns if `is_transposed`, and otherwise along its rows. */
-INLINE void copy_slice(const attention_parameters *p, local slice to, int operand, int type,
+ * the matrix's columns if `is_transposed`, and otherwise along its rows. Returns whether the work
+ * item has dropped a value. */
+INLINE bool copy_slice(const attention_parameters *p, local slice to, int operand, int type,
                        global const char *data, int start, int2 corner, int2 ends,
                        bool is_transposed)
 {
     const uint columns = is_transposed ? SLICE : TILE;
+    bool has_dropped = false;
     UNROLL
     for (int i = 0; i < SLICE * TILE / GROUP_SIZE; i++) {
         const uint index = (uint)get_local_id(0) + i * GROUP_SIZE;
@@ -31,9 +34,12 @@ INLINE void copy_slice(const attention_parameters *p, local slice to, int operan
         const int at = start + point.x * p->strides[operand][2] + point.y * p->strides[operand][3];
         const float element = load_float(type, data, at);
         const bool is_inside = corner.x + own.x < ends.x & corner.y + own.y < ends.y;
+        const bool drops = IS_CAUSAL & operand == ATTENTION_VALUE & !isfinite(element);
         ((local float *)to[is_transposed ? own.y : own.x])[is_transposed ? own.x : own.y] =
-            is_inside ? element : 0;
+            is_inside & !drops ? element : 0;
+        has_dropped |= drops;
     }
+    return has_dropped;
 }
 
 /* Each of the `sums` holds four queries of one column. */
@@ -66,6 +72,23 @@ INLINE float4 weights_of(float4 scores, float4 largest)
                     weight_of(scores.z, largest.z), weight_of(scores.w, largest.w));
 }
 
+/* `corner` is the work item's first query and column. */
+INLINE void restore_values(const attention_parameters *p, global const char *values, int start,
+                           int length, int2 corner, float4 sums[4])
+{
+    const int end = visible_keys(p, length, corner.x + 3).y;
+    for (int key = visible_keys(p, length, corner.x).x; key < end; key++) {
+        UNROLL
+        for (int j = 0; j < 4; j++) {
+            const int at = start + key * p->strides[ATTENTION_VALUE][2] +
+                           min(corner.y + j, p->value_width - 1) * p->strides[ATTENTION_VALUE][3];
+            const float value = load_float(VALUE_TYPE, values, at);
+#define TERM(i) dropped_term(value, INFINITY, key, visible_keys(p, length, corner.x + i))
+            sums[j] += (float4)(TERM(0), TERM(1), TERM(2), TERM(3));
+        }
+    }
+}
+
 KERNEL attention(attention_parameters p, MEMORY, BUFFER(output), BUFFER(query), BUFFER(key),
                  BUFFER(value), BUFFER(mask), BUFFER(lengths))
 {
@@ -88,6 +111,7 @@ KERNEL attention(attention_parameters p, MEMORY, BUFFER(output), BUFFER(query), 
     float4 largest = -INFINITY;
     float4 total = 0;
     float4 sums[4] = {0, 0, 0, 0};
+    bool has_dropped = false;
     for (int first = seen.x; first < seen.y; first += TILE) {
         float4 scores[4] = {0, 0, 0, 0};
         for (int k = 0; k < p.key_width; k += SLICE) {
@@ -126,14 +150,19 @@ KERNEL attention(attention_parameters p, MEMORY, BUFFER(output), BUFFER(query), 
         }
 
         for (int k = 0; k < TILE; k += SLICE) {
-            copy_slice(&p, right, ATTENTION_VALUE, VALUE_TYPE, START(value), HEAD(ATTENTION_VALUE),
-                       (int2)(first + k, first_column), (int2)(seen.y, p.value_width), false);
+            has_dropped |= copy_slice(&p, right, ATTENTION_VALUE, VALUE_TYPE, START(value),
+                                      HEAD(ATTENTION_VALUE), (int2)(first + k, first_column),
+                                      (int2)(seen.y, p.value_width), false);
             barrier(CLK_LOCAL_MEM_FENCE);
             multiply_slices(weights + k, right, sums);
             barrier(CLK_LOCAL_MEM_FENCE);
         }
     }
 
+    if (IS_CAUSAL && is_any_in_group((local int *)left, has_dropped)) {
+        restore_values(&p, START(value), HEAD(ATTENTION_VALUE), length,
+                       (int2)(own_query, first_column + 4 * across), sums);
+    }
     parts[across][down] = total;
     barrier(CLK_LOCAL_MEM_FENCE);
     total = 0;

@@ -50,11 +50,23 @@ static tenon_tensor *spoil_past(tenon_tensor *reals, size_t axis, const tenon_te
     return reals;
 }
 
-static tenon_value_id cache_input(trial *self, tenon_element_type type, const tenon_shape *shape,
-                                  const tenon_tensor *lengths)
+static tenon_tensor *random_cache(const tenon_shape *shape, const tenon_tensor *lengths)
 {
     tenon_tensor *reals = random_tensor(TENON_F64, shape, -2, 2);
-    return trial_input(self, converted(lengths ? spoil_past(reals, 2, lengths) : reals, type));
+    return lengths ? spoil_past(reals, 2, lengths) : reals;
+}
+
+/* Gives the first head two values that must reach only the queries that see them: an infinity at
+ * the first query's position, which a window hides from later ones, and NaN at the last query's. */
+static void plant_hidden_values(tenon_tensor *reals, int64_t queries, const tenon_tensor *lengths)
+{
+    const int64_t length = *(const int64_t *)tenon_tensor_data(lengths);
+    const int64_t width = tenon_tensor_shape(reals)->dimensions[3];
+    double *values = tenon_tensor_data(reals);
+    if (width > 2) {
+        values[(length - queries) * width] = INFINITY;
+        values[length * width - 1] = NAN;
+    }
 }
 
 /* Masked queries may be left with no key, so only those cases ask for zeros. */
@@ -94,10 +106,13 @@ tenon_value_id grouped_attention_case(trial *self, unsigned variant)
     tenon_value_id operands[] = {[TENON_ATTENTION_MASK] = TENON_NO_VALUE, TENON_NO_VALUE};
     operands[TENON_ATTENTION_QUERY] =
         trial_input(self, random_tensor(TENON_F32, SHAPE(batch, heads, queries, depth), -2, 2));
-    operands[TENON_ATTENTION_KEY] =
-        cache_input(self, type, SHAPE(batch, groups, keys, depth), lengths);
-    operands[TENON_ATTENTION_VALUE] =
-        cache_input(self, type, SHAPE(batch, groups, keys, width), lengths);
+    operands[TENON_ATTENTION_KEY] = trial_input(
+        self, converted(random_cache(SHAPE(batch, groups, keys, depth), lengths), type));
+    tenon_tensor *values = random_cache(SHAPE(batch, groups, keys, width), lengths);
+    if (variant == GROUPED_CHUNK || variant == GROUPED_WINDOW) {
+        plant_hidden_values(values, queries, lengths);
+    }
+    operands[TENON_ATTENTION_VALUE] = trial_input(self, converted(values, type));
     if (variant == GROUPED_MASKED_TOKEN || variant == GROUPED_MASKED_CHUNK) {
         const tenon_shape shape = *SHAPE(batch, one_in(3) ? heads : 1, queries, keys);
         tenon_tensor *mask = random_tensor(TENON_F64, &shape, -3, 3);
