@@ -2,6 +2,7 @@
 
 #include "core/base/bounds.h"
 #include "core/batch/states.h"
+#include "core/growth/growth.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -203,4 +204,15 @@ tenon_status fit_choose_or_none(device_engine *engine, const batch_job *job,
         *variant = NULL;
     }
     return status;
+}
+
+tenon_status fit_choose_first(device_engine *engine, const batch_job *job, stage_variant **variant)
+{
+    const cache_set *caches = &job->setup->caches;
+    batch_job in_place = *job;
+    in_place.is_in_place = caches->count > 0 && growth_is_after_reset(caches, job->operands);
+    if (in_place.is_in_place && fit_choose_or_none(engine, &in_place, variant) == TENON_OK) {
+        return TENON_OK;
+    }
+    return fit_choose(engine, job, variant);
 }

@@ -22,6 +22,10 @@ tenon_status fit_choose(device_engine *engine, const batch_job *job, stage_varia
 tenon_status fit_choose_or_none(device_engine *engine, const batch_job *job,
                                 stage_variant **variant);
 
+/* Does what fit_choose does, for a request's first inference: caches grow in place where they can.
+ * A device may lay out other weights for that variant than for one that copies its caches. */
+tenon_status fit_choose_first(device_engine *engine, const batch_job *job, stage_variant **variant);
+
 /* Finds the largest batch that fits unsplit, or 0. `known` is the variant that fit_choose gave, and
  * `does_fit` says whether that call succeeded. */
 tenon_status fit_largest_batch(device_engine *engine, const batch_job *job,

@@ -94,15 +94,18 @@ tenon_status least_weights_of_stages(device_engine *engine, const source_model *
 /* ---- By the device's estimate ---- */
 
 /* Returns the first stage's variant at this length, or NULL unless the device takes it. The variant
- * may lack room. */
+ * may lack room. The length is cut to what caches can take in place. */
 static stage_variant *try_length(device_engine *engine, const model_setup *setup, int64_t length,
                                  bool *does_fit)
 {
+    if (setup->caches.count > 0) {
+        length = (int64_t)smaller_of(length, setup->caches.bound);
+    }
     first_stage_job first;
     stage_variant *trial = NULL;
     *does_fit = first_stage_job_create_open(setup, engine->services.options.passes, length,
                                             &first) == TENON_OK &&
-                fit_choose(engine, &first.job, &trial) == TENON_OK;
+                fit_choose_first(engine, &first.job, &trial) == TENON_OK;
     first_stage_job_destroy(&first);
     return trial;
 }

@@ -3,7 +3,6 @@
 #include "core/base/bounds.h"
 #include "core/batch/states.h"
 #include "core/graph/operators/table.h"
-#include "core/growth/growth.h"
 
 #include <stdlib.h>
 
@@ -134,22 +133,10 @@ static tenon_status describe(owned_plan *plan, device_engine *engine, const batc
     return fit_largest_batch(engine, job, variant, fits, &plan->facts.max_batch);
 }
 
-/* As in an inference, caches grow in place where they can. */
-static tenon_status choose(device_engine *engine, const batch_job *job, stage_variant **variant)
-{
-    const cache_set *caches = &job->setup->caches;
-    batch_job in_place = *job;
-    in_place.is_in_place = caches->count > 0 && growth_is_after_reset(caches, job->operands);
-    if (in_place.is_in_place && fit_choose_or_none(engine, &in_place, variant) == TENON_OK) {
-        return TENON_OK;
-    }
-    return fit_choose(engine, job, variant);
-}
-
 tenon_status plan_create(device_engine *engine, const batch_job *job, tenon_plan **plan)
 {
     stage_variant *variant;
-    tenon_status status = choose(engine, job, &variant);
+    tenon_status status = fit_choose_first(engine, job, &variant);
     if (variant == NULL) {
         return status;
     }

@@ -3,13 +3,16 @@
 #include "tests/unit/gpu/fixture.h"
 #include "tests/unit/gpu/spy.h"
 
+#include <stdlib.h>
+
 enum {
     WIDTH = 24,
     HEAD = 72, /* This leaves some members of a team idle, and makes a tile of 32 keys. */
     ROTATED = 16,
     INNER = 40,
     PROMPT = 31,
-    CAPACITY = 70
+    CAPACITY = 70,
+    WIDE = 8192 /* Weights of this many rows are large enough for the load to pack them. */
 };
 
 #define OPEN TENON_DYNAMIC
@@ -111,6 +114,54 @@ static void test_tokens(void **state)
     tenon_core_release(core);
 }
 
+static void layer_of_halves(tenon_builder *builder)
+{
+    const tenon_value_id halves = add_weights(builder, TENON_F16, SHAPE(1, 1, WIDE, HEAD));
+    const tenon_value_id weights = NODE(builder, OPERATION(CAST, .cast = {TENON_F32}), halves);
+    const tenon_value_id x = add_input(builder, TENON_F32, SHAPE(1, 1, OPEN, WIDE));
+    const tenon_value_id heads = normalize(builder, MATMUL(builder, x, weights), HEAD);
+    const tenon_value_id cache = append(builder, "keys", "next_keys", heads);
+    add_output(builder,
+               NODE(builder,
+                    OPERATION(GROUPED_ATTENTION, .grouped_attention = {0, 0.25F, false, true}),
+                    heads, cache, cache));
+}
+
+static void expect_only_halves(tenon_executable_network *executable)
+{
+    tenon_properties *properties = NULL;
+    assert_ok(tenon_executable_network_get_properties(executable, &properties));
+    const size_t bytes = sizeof(uint16_t[WIDE][HEAD]);
+    assert_in_range(strtoull(tenon_properties_find(properties, "weights_bytes"), NULL, 10), bytes,
+                    bytes + bytes / 10);
+    tenon_properties_release(properties);
+}
+
+/* The capacity is shorter than the length at which a load usually packs weights. */
+static void test_load_packs_the_weights_that_tokens_use(void **state)
+{
+    (void)state;
+    tenon_core *core = create_core();
+    tenon_network *network = build_network(core, layer_of_halves);
+    assert_ok(tenon_network_tie(network, 1, OPTIONS("next_keys"), OPTIONS("keys")));
+    assert_ok(tenon_network_set_state_capacity(network, NULL, CAPACITY));
+    tenon_executable_network *executable = NULL;
+    tenon_infer_request *request = NULL;
+    assert_ok(tenon_core_load_network(core, network, "OPENCL", NULL, &executable));
+    expect_only_halves(executable);
+    assert_ok(tenon_executable_network_create_request(executable, &request));
+    const int64_t lengths[] = {PROMPT, 1};
+    for (size_t step = 0; step < COUNT_OF(lengths); step++) {
+        fill_inputs(request, network, lengths[step]);
+        assert_ok(tenon_infer_request_infer(request));
+        expect_only_halves(executable);
+    }
+    tenon_infer_request_release(request);
+    tenon_executable_network_release(executable);
+    tenon_network_release(network);
+    tenon_core_release(core);
+}
+
 int main(void)
 {
     /* One launch finds the length, and five are the layer's. The portable tier merges splits apart.
@@ -119,6 +170,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         {cases[0].tier, test_tokens, spy_begin, spy_end, &cases[0]},
         {cases[1].tier, test_tokens, spy_begin, spy_end, &cases[1]},
+        cmocka_unit_test_setup_teardown(test_load_packs_the_weights_that_tokens_use, spy_begin,
+                                        spy_end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
