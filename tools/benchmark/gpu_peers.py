@@ -26,7 +26,8 @@ RUNS = 100
 SECONDS = 0.15
 
 # This keeps cuDNN's search for the fastest convolution from taking the other processes' memory.
-SHARE_OF_MEMORY = 0.15
+# U-Net in f32 at batch 32 needs over 12 GiB.
+SHARE_OF_MEMORY = 0.25
 
 Figures = dict[str, float]
 
