@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Tenon VERSION 0.1.0 DESCRIPTION "Neural-network inference on any device" LANGUAGES C)
+project(Tenon VERSION 0.2.0 DESCRIPTION "Neural-network inference on any device" LANGUAGES C)
 
 option(TENON_BUILD_TOOLS "Build the programs tenon and tenon-conformance" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_BUILD_FUZZERS "Build the fuzzers, which need Clang" OFF)

@@ -16,7 +16,7 @@ spec:
     - v2
   containers:
     - name: kserve-container
-      image: tenon:0.1.0
+      image: tenon:0.2.0
       # KServe fetches the models once, in Triton's layout. Without reloading, the server makes no
       # copy of them, and so writes no file. The two limits keep clients within the pod's memory:
       # 1G for the models, and 256M for the buffers and for each of the two streams' tensors.

@@ -3,7 +3,6 @@
 set_property(DIRECTORY PROPERTY INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/conf/abi/include)
 set(samples ${PROJECT_SOURCE_DIR}/samples)
 
-# The plan that largest_batch reads has grown since the release.
 foreach(name largest_batch many_requests)
     add_executable(release_${name} ${samples}/${name}.c)
     target_link_libraries(release_${name} PRIVATE tenon)

@@ -1,9 +1,10 @@
-/* What the core offers a virtual device: other devices, and parts of its graphs to run on them.
- * It is reached through a model's tenon_host. See docs/plugins.md.
+/* What the core offers a virtual device: a way to open other devices, its children, and to run
+ * parts of its graphs on them. A plugin reaches these functions through its model's tenon_host. See
+ * docs/plugins.md.
  *
- * Children get the options that every device has from their parent, all but `streams`. An option
- * such as "GPU.tier=portable" goes to that child alone, if the plugin's model_options have
- * TENON_CHILD_OPTIONS. A child's memory counts as its parent's too. */
+ * A child inherits from its parent the options that every device has, except `streams`. If the
+ * plugin's model_options include TENON_CHILD_OPTIONS, an option such as "GPU.tier=portable" goes to
+ * that child alone. A child's memory also counts towards its parent's. */
 #ifndef TENON_CHILDREN_H
 #define TENON_CHILDREN_H
 
@@ -11,7 +12,7 @@
 
 #define TENON_CHILD_OPTIONS "DEVICE.key"
 
-/* A model on another device. The core closes it after its parent. */
+/* A child is a model on another device. The core owns it, and closes it after its parent. */
 typedef struct tenon_child {
     size_t size;
     const char *name;
@@ -20,73 +21,94 @@ typedef struct tenon_child {
     size_t threads;
 } tenon_child;
 
+/* Says which nodes of a graph to make a part of. */
 typedef struct tenon_part_request {
     size_t size;
     const tenon_graph *graph;
-    size_t node_count;              /* 0 for the whole graph, whose ports are then the part's */
-    const tenon_node *const *nodes; /* in running order */
-    /* Over 1, so many independent runs happen as one. Each port then holds their tensors one after
-     * another. */
+    /* A count of 0 asks for the whole graph, and the part then has the graph's ports. */
+    size_t node_count;
+    const tenon_node *const *nodes; /* The nodes are in running order. */
+    /* If `copies` is over 1, one run of the part does that many independent runs. Each port then
+     * holds their tensors one after another. */
     int64_t copies;
 } tenon_part_request;
 
-/* Some nodes of a graph, on a child. */
+/* A part is a set of a graph's nodes that runs on one child. */
 typedef struct tenon_part {
     size_t size;
     const tenon_child *child;
-    size_t input_count; /* what the nodes read from outside, but for constants */
+    /* The inputs are the values that the nodes read from outside the part, except constants. */
+    size_t input_count;
     const tenon_value *const *inputs;
-    size_t output_count; /* what they write that is wanted outside */
+    /* The outputs are the values that the nodes write and that are needed outside the part. */
+    size_t output_count;
     const tenon_value *const *outputs;
 } tenon_part;
 
-/* A function that fails has set the message, so a plugin can return its status as it is. */
+/* A function of this table that fails has set the message, so a plugin can return the status as it
+ * is. */
 struct tenon_children {
     size_t size;
 
-    /* These two are for create_model. The first gives a NULL-terminated list, which lasts as long
-     * as the model, of the registry's devices but for virtual ones, available or not. */
+    /* Call these two from create_model. list_devices gives the names of the registry's devices,
+     * available or not, except the virtual ones. The list is NULL-terminated, and lasts as long as
+     * the model. */
     tenon_status (*list_devices)(const tenon_host *host, const char *const **names);
     tenon_status (*open_child)(const tenon_host *host, const char *device_name,
                                const char *const *options, const tenon_child **child);
 
-    /* For decline and estimate: NULL if the child runs the node, as it is or expanded. */
+    /* Returns NULL if the child runs the node, as it is or expanded, and otherwise the reason. Call
+     * it from decline or estimate. */
     const char *(*decline)(const tenon_child *child, const tenon_node *node);
 
-    /* For estimate and compile. It takes no device memory. It fails with TENON_UNSUPPORTED if the
-     * child declines a node, or if copies cannot be kept apart. */
+    /* Creates a part without taking device memory. Call it from estimate or compile. It fails with
+     * TENON_UNSUPPORTED if the child declines a node, or if the copies cannot be kept
+     * independent. */
     tenon_status (*create_part)(const tenon_child *child, const tenon_part_request *request,
                                 tenon_part **part);
 
     /* Fills in an estimate for parts that run one after another on each child. A plugin adds its
-     * own memory afterwards. If a child has no room, this fails with TENON_OUT_OF_MEMORY, and the
-     * estimate is still good. */
+     * own memory afterwards. If a child has no room, the call fails with TENON_OUT_OF_MEMORY, but
+     * the estimate is still valid. */
     tenon_status (*estimate_parts)(const tenon_host *host, tenon_part *const *parts, size_t count,
                                    tenon_memory_estimate *estimate);
 
-    /* Commits all that the part needs on the child. */
+    /* Compiles the part, and commits all the memory that it needs on the child. */
     tenon_status (*compile_part)(tenon_part *part);
 
-    /* It takes NULL. */
+    /* Destroys a part, or does nothing if `part` is NULL. */
     void (*destroy_part)(tenon_part *part);
 
-    /* Waits for one of the child's streams, and runs on it. Times are reported to `outer`, whose
-     * cancellation stops the run unless it `is_shared` with other requests. */
+    /* Waits for one of the child's streams, and runs the part on it. `outer` is the parent's run,
+     * which gets the times of the steps. Cancelling `outer` stops the part too, unless `is_shared`
+     * says that the part also serves other requests. */
     tenon_status (*run_part)(const tenon_part *part, const tenon_run *outer, bool is_shared,
                              const tenon_run_tensor *const *inputs,
                              const tenon_run_tensor *const *outputs);
 
-    /* Zeroed working memory for tensors on their way to and from children, of the kind that request
-     * tensors have: the fast memory of the first child that offers some. `free_host` takes a tensor
-     * without data. */
+    /* Allocates zeroed working memory for a tensor on its way to or from a child. As for a
+     * request's tensors, the memory comes from the first child that offers fast host memory.
+     * free_host accepts a tensor without data. */
     tenon_status (*allocate_host)(const tenon_host *host, size_t bytes, tenon_run_tensor *memory);
     void (*free_host)(const tenon_host *host, size_t bytes, tenon_run_tensor *memory);
 
-    /* How many requests the network has, running or not. */
+    /* Returns the number of requests that the network has, whether or not they are running. */
     size_t (*count_requests)(const tenon_host *host);
 
-    /* This thread's latest message. */
+    /* Returns the message of this thread's latest failure. */
     const char *(*last_error)(void);
+
+    /* From minor 1: has the network's new state and device tensors made on this child, in buffers
+     * if it has them, and counted against its memory. Call it from create_model, estimate or
+     * compile. From then on, a run's tensors may be buffers. The plugin must not touch those, but
+     * only pass them to run_part, which copies them through the host for a child that cannot reach
+     * them. A plugin that never calls this is given host memory alone. */
+    void (*keep_tensors_on)(const tenon_child *child);
+
+    /* From minor 1: returns a number that the plugin may keep from one run of an inference to the
+     * next. It is 0 when an inference begins. An inference has a run for each of its stages, pieces
+     * and trips. Virtual devices that are nested share the number. */
+    size_t *(*inference_note)(const tenon_run *run);
 };
 
 #endif

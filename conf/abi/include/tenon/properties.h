@@ -1,4 +1,5 @@
-/* An ordered, read-only list of keys and values: a snapshot that any thread may read. */
+/* An ordered, read-only list of keys and values, which is how Tenon describes devices, networks and
+ * files. A list is a snapshot that never changes, so any thread may read it. */
 #ifndef TENON_PROPERTIES_H
 #define TENON_PROPERTIES_H
 
@@ -8,7 +9,8 @@ TENON_BEGIN_DECLARATIONS
 
 TENON_API size_t tenon_properties_count(const tenon_properties *properties);
 
-/* These return borrowed strings, or NULL when there is no such index or key. */
+/* These functions return strings that are borrowed from the list, or NULL when there is no such
+ * index or key. */
 TENON_API const char *tenon_properties_key(const tenon_properties *properties, size_t index);
 TENON_API const char *tenon_properties_value(const tenon_properties *properties, size_t index);
 TENON_API const char *tenon_properties_find(const tenon_properties *properties, const char *key);

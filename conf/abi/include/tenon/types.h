@@ -1,4 +1,5 @@
-/* The vocabulary that applications and plugins share. Nothing here needs libtenon. */
+/* The types that applications and plugins share: handles, element types, shapes and ports. Nothing
+ * in this header needs libtenon. */
 #ifndef TENON_TYPES_H
 #define TENON_TYPES_H
 
@@ -23,7 +24,8 @@ typedef struct tenon_infer_request tenon_infer_request;
 typedef struct tenon_tensor tenon_tensor;
 typedef struct tenon_properties tenon_properties;
 
-/* Tells the owner of lent memory that Tenon has finished with it. Any thread may call it. */
+/* Tells the owner of lent memory that Tenon has finished with it. Tenon may call it on any
+ * thread. */
 typedef void (*tenon_release_callback)(void *user_data);
 
 typedef enum tenon_log_level {
@@ -45,16 +47,17 @@ typedef enum tenon_element_type {
     TENON_U16 = 10,
     TENON_U32 = 11,
     TENON_U64 = 12,
-    TENON_BOOL = 13 /* one byte, 0 or 1 */
+    TENON_BOOL = 13 /* A bool is one byte, 0 or 1. */
 } tenon_element_type;
 
 typedef struct tenon_element_traits {
-    const char *name; /* "f32", "u8", "bool" */
-    size_t bytes;     /* 0 for a number that is no element type */
+    const char *name; /* The name is like "f32", "u8" or "bool". */
+    size_t bytes;     /* The size is 0 for a number that is not an element type. */
     bool is_float;
     bool is_signed;
 } tenon_element_traits;
 
+/* Returns the static traits of an element type, and never NULL. */
 static inline const tenon_element_traits *tenon_element(tenon_element_type type)
 {
     static const tenon_element_traits traits[] = {
@@ -69,16 +72,17 @@ static inline const tenon_element_traits *tenon_element(tenon_element_type type)
 
 #define TENON_MAX_RANK 12
 
-/* A dimension that is settled at each inference. */
+/* Marks an open dimension, whose size is settled at each inference. */
 #define TENON_DYNAMIC (-1)
 
-/* A plain value that never grows. Elements are always dense, the last axis varying fastest. */
+/* The dimensions of a tensor. Elements are always dense, and the last axis varies fastest. This
+ * struct never gains members, so it has no `size`. */
 typedef struct tenon_shape {
     size_t rank;
     int64_t dimensions[TENON_MAX_RANK];
 } tenon_shape;
 
-/* The product of the dimensions from `first` up to, but without, `end`. */
+/* Returns the product of the dimensions from `first` up to, but not including, `end`. */
 static inline int64_t tenon_shape_product(const tenon_shape *shape, size_t first, size_t end)
 {
     int64_t product = 1;
@@ -88,7 +92,7 @@ static inline int64_t tenon_shape_product(const tenon_shape *shape, size_t first
     return product;
 }
 
-/* The number of elements. It cannot overflow for a static shape that Tenon gave out. */
+/* Returns the number of elements, which cannot overflow for a static shape that Tenon gave out. */
 static inline int64_t tenon_shape_elements(const tenon_shape *shape)
 {
     return tenon_shape_product(shape, 0, shape->rank);
@@ -108,9 +112,14 @@ typedef struct tenon_port {
     size_t size;
     const char *name;
     tenon_element_type type;
-    bool has_rank;      /* false when even the rank is settled at each inference */
-    tenon_shape shape;  /* may hold TENON_DYNAMIC */
-    const char *layout; /* a letter or '?' per axis, N being the batch; "" when unset */
+    /* `has_rank` is false when even the rank is settled at each inference. */
+    bool has_rank;
+    /* A dimension of the shape may be TENON_DYNAMIC. */
+    tenon_shape shape;
+    /* The layout has a letter or '?' for each axis, and N marks the batch. It is "" when unset. */
+    const char *layout;
+    /* The model's name for each open dimension, such as "batch". Any other dimension has NULL. */
+    const char *dimension_names[TENON_MAX_RANK];
 } tenon_port;
 
 #endif
