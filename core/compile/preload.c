@@ -45,6 +45,21 @@ static tenon_status load_static(shape_cache *cache, first_stage_job *first)
     return shape_cache_commit(cache, &first->job, variant);
 }
 
+/* If only state has open dimensions, the first inference is known, and so is a lack of room for it.
+ * Other failures are left for that inference, since the application may write the state first. */
+static tenon_status check_room_for_first_inference(device_engine *engine, const model_setup *setup)
+{
+    first_stage_job first;
+    stage_variant *variant = NULL;
+    tenon_status status = first_stage_job_create(setup, engine->services.options.passes, &first);
+    if (status == TENON_OK) {
+        status = fit_choose_first(engine, &first.job, &variant);
+    }
+    variant_destroy(variant, engine);
+    first_stage_job_destroy(&first);
+    return status == TENON_OUT_OF_MEMORY ? status : TENON_OK;
+}
+
 /* Compiles the first stage at a usual length, for the sake of its weights. A failure is left for
  * the first inference to meet, at the shapes that it really has. */
 static void pack_weights(shape_cache *cache)
@@ -61,6 +76,7 @@ tenon_status preload_network(shape_cache *cache)
 {
     if (setup_dynamic_input(cache->setup) != NULL) {
         TRY(least_weights_of_open_shapes(cache->engine, cache->setup));
+        TRY(check_room_for_first_inference(cache->engine, cache->setup));
         pack_weights(cache);
         return TENON_OK;
     }

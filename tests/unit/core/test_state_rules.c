@@ -1,6 +1,8 @@
 /* The rules of state that are the same on every device: ties, failures, batches, limits, export. */
 #include "tests/unit/core/models.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #define PAIR(...) make_tensor(TENON_F32, DIMENSIONS(1, 2), NUMBERS(__VA_ARGS__))
@@ -270,6 +272,28 @@ static void the_capacity_is_planned_counted_and_limited(void **state)
     unload(&model);
 }
 
+static void a_load_refuses_the_first_inference_that_a_plan_refuses(void **state)
+{
+    (void)state;
+    tenon_network *network = read_tied(HISTORY_MODEL);
+    assert_ok(tenon_network_reshape(network, 1, OPTIONS("x"), &DIMENSIONS(1, 2)));
+    tenon_plan *plan = NULL;
+    assert_ok(tenon_core_plan_network(harness_core(), network, "REF", NULL, &plan));
+    char enough[40];
+    char too_little[40];
+    snprintf(enough, sizeof enough, "memory_limit=%" PRIu64, plan->peak_device_bytes);
+    snprintf(too_little, sizeof too_little, "memory_limit=%" PRIu64, plan->peak_device_bytes - 1);
+    tenon_plan_release(plan);
+
+    tenon_executable_network *refused = NULL;
+    assert_failure(
+        tenon_core_load_network(harness_core(), network, "REF", OPTIONS(too_little), &refused),
+        TENON_OUT_OF_MEMORY, "and memory_limit is");
+    loaded_model model = load_network(network, "REF", OPTIONS(enough));
+    assert_ok(infer(&model, PAIR(1, 2)));
+    unload(&model);
+}
+
 static void an_export_keeps_the_tie_and_the_capacity(void **state)
 {
     (void)state;
@@ -325,6 +349,7 @@ int main(void)
         cmocka_unit_test(a_model_with_no_other_input_takes_a_batch),
         cmocka_unit_test(a_plan_counts_a_state_that_all_rows_share_once),
         cmocka_unit_test(the_capacity_is_planned_counted_and_limited),
+        cmocka_unit_test(a_load_refuses_the_first_inference_that_a_plan_refuses),
         cmocka_unit_test(an_export_keeps_the_tie_and_the_capacity),
         cmocka_unit_test(a_queue_and_a_calibrator_refuse_state),
     };
