@@ -45,26 +45,9 @@ static tenon_status load_static(shape_cache *cache, first_stage_job *first)
     return shape_cache_commit(cache, &first->job, variant);
 }
 
-/* If only state has open dimensions, the first inference is known, and so is a lack of room for it.
- * Other failures are left for that inference, since the application may write the state first. */
-static tenon_status check_room_for_first_inference(device_engine *engine, const model_setup *setup)
+/* Takes over a trial variant, which may be NULL, and keeps its packed weights if they are many. */
+static void pack_weights(shape_cache *cache, stage_variant *trial)
 {
-    first_stage_job first;
-    stage_variant *variant = NULL;
-    tenon_status status = first_stage_job_create(setup, engine->services.options.passes, &first);
-    if (status == TENON_OK) {
-        status = fit_choose_first(engine, &first.job, &variant);
-    }
-    variant_destroy(variant, engine);
-    first_stage_job_destroy(&first);
-    return status == TENON_OUT_OF_MEMORY ? status : TENON_OK;
-}
-
-/* Compiles the first stage at a usual length, for the sake of its weights. A failure is left for
- * the first inference to meet, at the shapes that it really has. */
-static void pack_weights(shape_cache *cache)
-{
-    stage_variant *trial = trial_variant_of_usual_length(cache->engine, cache->setup);
     if (trial != NULL && trial->program.estimate.weights_bytes >= LEAST_PREPACKED_BYTES) {
         shape_cache_hold_weights(cache, trial);
     } else {
@@ -72,19 +55,36 @@ static void pack_weights(shape_cache *cache)
     }
 }
 
+/* Loads a network in which only state has open dimensions. Its first inference is known, so a lack
+ * of memory for it fails the load. Other failures are left for that inference, since the
+ * application may write the state first. */
+static tenon_status load_growing_state(shape_cache *cache, const first_stage_job *first)
+{
+    stage_variant *trial;
+    tenon_status status = fit_choose_first(cache->engine, &first->job, &trial);
+    if (status != TENON_OK) {
+        variant_destroy(trial, cache->engine);
+        return status == TENON_OUT_OF_MEMORY ? status : TENON_OK;
+    }
+    pack_weights(cache, trial);
+    return TENON_OK;
+}
+
 tenon_status preload_network(shape_cache *cache)
 {
-    if (setup_dynamic_input(cache->setup) != NULL) {
+    bool is_static = setup_dynamic_input(cache->setup) == NULL;
+    if (!is_static) {
         TRY(least_weights_of_open_shapes(cache->engine, cache->setup));
-        TRY(check_room_for_first_inference(cache->engine, cache->setup));
-        pack_weights(cache);
-        return TENON_OK;
     }
     first_stage_job first;
     tenon_status status =
         first_stage_job_create(cache->setup, cache->engine->services.options.passes, &first);
     if (status == TENON_OK) {
-        status = load_static(cache, &first);
+        status = is_static ? load_static(cache, &first) : load_growing_state(cache, &first);
+    } else if (status == TENON_BAD_ARGUMENT) {
+        /* An input is dynamic, so a failure waits for the first inference and its real shapes. */
+        pack_weights(cache, trial_variant_of_usual_length(cache->engine, cache->setup));
+        status = TENON_OK;
     }
     first_stage_job_destroy(&first);
     return status;
