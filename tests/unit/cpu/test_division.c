@@ -137,17 +137,22 @@ static long page_faults(int whose)
     return usage.ru_minflt;
 }
 
-static void count_faults(void *faults, int share)
+/* The last count is kept by thread, since a thread may take another share in each job. */
+static void count_new_faults(void *faults, int share)
 {
-    ((long *)faults)[share] = page_faults(RUSAGE_THREAD);
+    static _Thread_local long counted;
+    const long total = page_faults(RUSAGE_THREAD);
+    ((long *)faults)[share] = total - counted;
+    counted = total;
     pool_barrier(pool);
 }
 
-/* Returns how many workers have taken at least so many page faults. */
-static int workers_with_faults(long least)
+/* Returns how many workers have taken at least so many page faults since the last call. Earlier
+ * faults are left out, since a sanitizer's own records cause hundreds in each thread. */
+static int workers_with_new_faults(long least)
 {
     long faults[MOST_THREADS];
-    pool_run(pool, MOST_THREADS, count_faults, faults);
+    pool_run(pool, MOST_THREADS, count_new_faults, faults);
     int threads = 0;
     for (int share = 1; share < MOST_THREADS; share++) {
         threads += faults[share] >= least;
@@ -165,10 +170,11 @@ static void a_streams_own_threads_touch_its_arena_first(void **state)
     if (prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) != 0) {
         skip();
     }
+    (void)workers_with_new_faults(0);
     cpu_arena arena = {0};
     assert_true(arena_allocate(&arena, &host, (size_t)bytes, pool));
     assert_int_equal(counted_bytes, bytes);
-    assert_int_equal(workers_with_faults(pages / 8), 7);
+    assert_int_equal(workers_with_new_faults(pages / 8), 7);
 
     arena.node++;
     long before = page_faults(RUSAGE_SELF);
