@@ -4,4 +4,5 @@ target_sources(tenon_internal PRIVATE
     least_weights.c
     plan.c
     preload.c
-    shape_cache.c)
+    shape_cache.c
+    trials.c)

@@ -1,14 +1,11 @@
 #include "core/compile/least_weights.h"
 
 #include "core/base/bounds.h"
+#include "core/compile/trials.h"
 #include "core/graph/halves.h"
 #include "core/lowering/stages/control.h"
 
 #include <string.h>
-
-/* The lengths to try for the open dimensions. A model with windows and strides needs the longer
- * ones. */
-static const int64_t trial_lengths[] = {1, 32, 224};
 
 static tenon_status reserve_weights(device_engine *engine, uint64_t bytes)
 {
@@ -93,48 +90,22 @@ tenon_status least_weights_of_stages(device_engine *engine, const source_model *
 
 /* ---- By the device's estimate ---- */
 
-/* Returns the first stage's variant at this length, or NULL unless the device takes it. The variant
- * may lack room. The length is cut to what caches can take in place. */
-static stage_variant *try_length(device_engine *engine, const model_setup *setup, int64_t length,
-                                 bool *does_fit)
-{
-    if (setup->caches.count > 0) {
-        length = (int64_t)smaller_of(length, setup->caches.bound);
-    }
-    first_stage_job first;
-    stage_variant *trial = NULL;
-    *does_fit = first_stage_job_create_open(setup, engine->services.options.passes, length,
-                                            &first) == TENON_OK &&
-                fit_choose_first(engine, &first.job, &trial) == TENON_OK;
-    first_stage_job_destroy(&first);
-    return trial;
-}
-
 /* Returns false unless the whole network lowers at this length, to a graph that the device
  * takes. */
 static bool estimate_weights(device_engine *engine, const model_setup *setup, int64_t length,
                              uint64_t *bytes)
 {
-    bool does_fit;
-    stage_variant *trial = try_length(engine, setup, length, &does_fit);
+    first_stage_job first;
+    stage_variant *trial = NULL;
+    if (trial_job_create(engine, setup, length, &first) == TENON_OK) {
+        /* A variant that lacks room has its estimate too. */
+        (void)fit_choose_first(engine, &first.job, &trial);
+    }
+    first_stage_job_destroy(&first);
     bool is_whole = trial != NULL && trial->batched.stage.end == STAGE_FINISHES;
     *bytes = is_whole ? trial->program.estimate.weights_bytes : 0;
     variant_destroy(trial, engine);
     return is_whole;
-}
-
-/* The longest comes first, since a device may pack weights otherwise for a tiny input. */
-stage_variant *trial_variant_of_usual_length(device_engine *engine, const model_setup *setup)
-{
-    for (size_t index = COUNT_OF(trial_lengths); index-- > 0;) {
-        bool does_fit;
-        stage_variant *trial = try_length(engine, setup, trial_lengths[index], &does_fit);
-        if (does_fit) {
-            return trial;
-        }
-        variant_destroy(trial, engine);
-    }
-    return NULL;
 }
 
 tenon_status least_weights_of_open_shapes(device_engine *engine, const model_setup *setup)

@@ -14,8 +14,4 @@ tenon_status least_weights_of_open_shapes(device_engine *engine, const model_set
  * the largest one counts. */
 tenon_status least_weights_of_stages(device_engine *engine, const source_model *model);
 
-/* Returns a measured variant of the first stage, with some usual length for each open dimension, or
- * NULL if none of those lengths suits the model and fits. */
-stage_variant *trial_variant_of_usual_length(device_engine *engine, const model_setup *setup);
-
 #endif

@@ -1,10 +1,8 @@
 #include "core/compile/preload.h"
 
 #include "core/compile/least_weights.h"
+#include "core/compile/trials.h"
 #include "core/growth/growth.h"
-
-/* Fewer weights are packed in less time than a trial variant takes to compile. */
-#define LEAST_PREPACKED_BYTES (1 << 20)
 
 static void narrow_to_one_row(const batched_stage *batched, size_t count, operand *operands)
 {
@@ -30,44 +28,24 @@ static tenon_status choose_first(device_engine *engine, first_stage_job *first,
 
 /* ---- At the load ---- */
 
+static tenon_status check_later_stages(device_engine *engine, const batch_job *job)
+{
+    TRY(trial_of_later_stages(engine, job));
+    return least_weights_of_stages(engine, job->setup->model);
+}
+
 static tenon_status load_static(shape_cache *cache, first_stage_job *first)
 {
     stage_variant *variant;
     TRY(choose_first(cache->engine, first, &variant));
     const lowered_stage *stage = &variant->batched.stage;
-    tenon_status status = stage->end == STAGE_FINISHES
-                              ? TENON_OK
-                              : least_weights_of_stages(cache->engine, cache->setup->model);
+    tenon_status status =
+        stage->end == STAGE_FINISHES ? TENON_OK : check_later_stages(cache->engine, &first->job);
     if (status != TENON_OK || stage->lacked_data) {
         variant_destroy(variant, cache->engine);
         return status;
     }
     return shape_cache_commit(cache, &first->job, variant);
-}
-
-/* Takes over a trial variant, which may be NULL, and keeps its packed weights if they are many. */
-static void pack_weights(shape_cache *cache, stage_variant *trial)
-{
-    if (trial != NULL && trial->program.estimate.weights_bytes >= LEAST_PREPACKED_BYTES) {
-        shape_cache_hold_weights(cache, trial);
-    } else {
-        variant_destroy(trial, cache->engine);
-    }
-}
-
-/* Loads a network in which only state has open dimensions. Its first inference is known, so a lack
- * of memory for it fails the load. Other failures are left for that inference, since the
- * application may write the state first. */
-static tenon_status load_growing_state(shape_cache *cache, const first_stage_job *first)
-{
-    stage_variant *trial;
-    tenon_status status = fit_choose_first(cache->engine, &first->job, &trial);
-    if (status != TENON_OK) {
-        variant_destroy(trial, cache->engine);
-        return status == TENON_OUT_OF_MEMORY ? status : TENON_OK;
-    }
-    pack_weights(cache, trial);
-    return TENON_OK;
 }
 
 tenon_status preload_network(shape_cache *cache)
@@ -80,11 +58,9 @@ tenon_status preload_network(shape_cache *cache)
     tenon_status status =
         first_stage_job_create(cache->setup, cache->engine->services.options.passes, &first);
     if (status == TENON_OK) {
-        status = is_static ? load_static(cache, &first) : load_growing_state(cache, &first);
+        status = is_static ? load_static(cache, &first) : trial_of_growing_state(cache, &first.job);
     } else if (status == TENON_BAD_ARGUMENT) {
-        /* An input is dynamic, so a failure waits for the first inference and its real shapes. */
-        pack_weights(cache, trial_variant_of_usual_length(cache->engine, cache->setup));
-        status = TENON_OK;
+        status = trials_of_open_inputs(cache);
     }
     first_stage_job_destroy(&first);
     return status;

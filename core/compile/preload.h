@@ -5,8 +5,7 @@
 #include "core/compile/shape_cache.h"
 
 /* Compiles the first stage and commits its memory, if the inputs' shapes are known. If they are
- * not, this still packs that stage's weights, and fails when they cannot fit. If only state is
- * dynamic, it also fails when the first inference cannot fit. */
+ * not, this reserves the weights and compiles a trial: see core/compile/trials.h. */
 tenon_status preload_network(shape_cache *cache);
 
 /* Compiles the first stage for these shapes, one for each input, and commits its memory. */

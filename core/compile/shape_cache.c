@@ -400,17 +400,19 @@ tenon_status shape_cache_commit(shape_cache *cache, const batch_job *job, stage_
     return status;
 }
 
-void shape_cache_hold_weights(shape_cache *cache, stage_variant *trial)
+tenon_status shape_cache_hold_weights(shape_cache *cache, stage_variant *trial)
 {
     /* The trial never runs, so no working memory is reserved for it. */
     trial->program.estimate.working_bytes = 0;
     trial->program.exchange_bytes = 0;
-    if (compile(cache, trial) != TENON_OK) {
+    tenon_status status = compile(cache, trial);
+    if (status != TENON_OK) {
         variant_destroy(trial, cache->engine);
-        return;
+        return status;
     }
     batched_stage_drop_graph(&trial->batched);
     cache->trial = trial;
+    return TENON_OK;
 }
 
 /* ---- Exporting and describing ---- */

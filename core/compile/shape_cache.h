@@ -67,10 +67,9 @@ void shape_cache_destroy(shape_cache *cache);
 
 /* These two take over a variant of the first stage, and need the compile lock unless the network is
  * still loading. The first compiles it, unless the cache has its like, and commits its memory. The
- * second compiles it only so that its weights are packed for later variants, and ignores a failure.
- */
+ * second compiles it only as a trial, and holds its packed weights for later variants. */
 tenon_status shape_cache_commit(shape_cache *cache, const batch_job *job, stage_variant *variant);
-void shape_cache_hold_weights(shape_cache *cache, stage_variant *trial);
+tenon_status shape_cache_hold_weights(shape_cache *cache, stage_variant *trial);
 
 /* Finds or compiles the stage's variant for these operands. The entry stays until it is
  * released. */

@@ -4,6 +4,9 @@
 
 #include "core/program/program.h"
 
+/* Fails with TENON_UNSUPPORTED, and names the nodes that the device has declined. */
+tenon_status program_refuse_declined(const device_program *program, device_engine *engine);
+
 /* Fills in the program's estimate. It fails with TENON_UNSUPPORTED if a node is declined. */
 tenon_status program_measure(device_program *program, device_engine *engine);
 

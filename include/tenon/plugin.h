@@ -223,6 +223,10 @@ typedef struct tenon_device_description {
     uint64_t memory_bytes;
     /* The size of the largest single allocation, or 0 for no limit. */
     uint64_t largest_buffer_bytes;
+    /* From minor 1: whether the load of a network with open dimensions should compile it at a few
+     * usual lengths, and fail if the device refuses all of them. Leave this false if the device
+     * takes only particular shapes. */
+    bool wants_trials;
 } tenon_device_description;
 
 /* The options that every device has, parsed. create_model may change `threads`, `streams` and

@@ -218,6 +218,7 @@ tenon_status virtual_describe_device(const char *full_name, tenon_device_descrip
     description->full_name = full_name;
     description->driver = "Tenon " TENON_VERSION;
     description->kind = TENON_DEVICE_VIRTUAL;
+    description->wants_trials = true;
     description->precisions =
         TENON_PRECISION_F32 | TENON_PRECISION_TF32 | TENON_PRECISION_BF16 | TENON_PRECISION_F16;
     return TENON_OK;

@@ -57,6 +57,7 @@ void lower_if(lowering *context)
     }
     refuse_other_operands(context, (const char *[]){"then_branch", "else_branch", NULL}, 1);
     bool condition = known_integer(context, lowering_input(context, 0)) != 0;
+    context->graph->has_branched = true;
     value **results = lowering_inline(context, control_branch(node, condition), NULL);
     for (size_t index = 0; index < node->output_count; index++) {
         lowering_set_output(context, index, results[index]);

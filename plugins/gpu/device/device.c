@@ -208,6 +208,7 @@ static tenon_status describe(tenon_plugin_device *device, tenon_device_descripti
     description->uses_host_memory = !device->limits.has_own_memory;
     description->memory_bytes = reported.memory_bytes;
     description->largest_buffer_bytes = device->limits.largest_buffer_bytes;
+    description->wants_trials = true;
     return TENON_OK;
 }
 

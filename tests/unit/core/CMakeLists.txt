@@ -79,6 +79,11 @@ foreach(instructions AVX2 SSE41)
                          "${TENON_TEST_ENVIRONMENT};ONEDNN_MAX_CPU_ISA=${instructions}")
 endforeach()
 
+add_library(picky MODULE picky_plugin.c)
+target_link_libraries(picky PRIVATE good_plugin)
+tenon_add_test(core_trials test_trials.c LIBRARIES onnx_harness)
+target_compile_definitions(test_core_trials PRIVATE PICKY="$<TARGET_FILE:picky>")
+
 tenon_add_test(core_planner test_planner.c LIBRARIES tenon_internal)
 tenon_add_test(core_machine test_machine.c LIBRARIES onnx_harness tenon_internal)
 

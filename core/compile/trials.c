@@ -1,0 +1,153 @@
+#include "core/compile/trials.h"
+
+#include "core/base/bounds.h"
+#include "core/passes/passes.h"
+
+#include <stdio.h>
+
+/* Fewer weights are packed in less time than a trial takes to compile. */
+#define LEAST_PREPACKED_BYTES (1 << 20)
+
+const int64_t trial_lengths[] = {1, 32, 224};
+
+/* A device's refusal of a trial that stands for the network's other shapes too. */
+typedef struct refusal {
+    tenon_status status; /* TENON_OK until there is one */
+    char message[ERROR_CAPACITY];
+} refusal;
+
+tenon_status trial_job_create(const device_engine *engine, const model_setup *setup, int64_t length,
+                              first_stage_job *first)
+{
+    if (setup->caches.count > 0) {
+        length = (int64_t)smaller_of(length, setup->caches.bound);
+    }
+    return first_stage_job_create_open(setup, engine->services.options.passes, length, first);
+}
+
+/* A child that does not want trials may run the shapes that its virtual device will really get. */
+static bool wants_trials(const device_engine *engine)
+{
+    bool wants = engine->target->description.wants_trials;
+    for (const device_engine *child = engine->first_child; child; child = child->next_sibling) {
+        wants = wants && wants_trials(child);
+    }
+    return wants;
+}
+
+/* The passes may remove a node that the device would decline. */
+static void optimize(graph *target, void *argument)
+{
+    (void)argument;
+    passes_optimize(target);
+}
+
+tenon_status trial_of_later_stages(device_engine *engine, const batch_job *job)
+{
+    if (!wants_trials(engine)) {
+        return TENON_OK;
+    }
+    const stage_job whole = {.model = job->setup->model,
+                             .entry_point = job->entry_point,
+                             .operand_count = job->operand_count,
+                             .operands = job->operands,
+                             .explores = true,
+                             .guess = 1,
+                             .has_open_shapes = true};
+    lowered_stage explored = {0};
+    device_program program = {0};
+    bool is_declined =
+        stage_lower(&whole, &explored) == TENON_OK && !explored.graph->has_branched &&
+        graph_try(explored.graph, optimize, NULL) == TENON_OK &&
+        program_adapt(&program, engine, explored.graph) == TENON_OK && program.declined_count > 0;
+    tenon_status status = is_declined ? program_refuse_declined(&program, engine) : TENON_OK;
+    program_destroy(&program, engine);
+    graph_destroy(explored.graph);
+    return status;
+}
+
+static refusal last_failure(tenon_status status)
+{
+    refusal failure = {status};
+    snprintf(failure.message, sizeof failure.message, "%s", tenon_last_error());
+    return failure;
+}
+
+static tenon_status report(const refusal *noted)
+{
+    return noted->status != TENON_OK ? FAIL(noted->status, "%s", noted->message) : TENON_OK;
+}
+
+/* Returns whether the first stage lowers at the job's shapes, to nodes that any inference has too.
+ * A stage that lacked data computes sizes, which an inference evaluates on the host. */
+static bool is_typical(const batch_job *job)
+{
+    batched_stage batched = {0};
+    bool has_usual_nodes = batched_stage_create(job, ALL_ROWS, ALL_ROWS, &batched) == TENON_OK &&
+                           !batched.stage.graph->has_branched && !batched.stage.lacked_data;
+    batched_stage_destroy(&batched);
+    return has_usual_nodes;
+}
+
+/* Notes the first stage's failure, unless the trial's own shapes may be the cause. */
+static void note_failure(refusal *noted, const device_engine *engine, const batch_job *job,
+                         tenon_status status)
+{
+    if (status == TENON_OK || status == TENON_OUT_OF_MEMORY || !wants_trials(engine)) {
+        return;
+    }
+    const refusal failure = last_failure(status);
+    if (is_typical(job)) {
+        *noted = failure;
+    }
+}
+
+static tenon_status run_trial(shape_cache *cache, const batch_job *job, refusal *noted)
+{
+    device_engine *engine = cache->engine;
+    stage_variant *trial;
+    tenon_status status = fit_choose_first(engine, job, &trial);
+    note_failure(noted, engine, job, status);
+    if (status == TENON_OK && trial->batched.stage.end != STAGE_FINISHES) {
+        status = trial_of_later_stages(engine, job);
+        *noted = last_failure(status);
+    }
+    if (status != TENON_OK ||
+        (trial->program.estimate.weights_bytes < LEAST_PREPACKED_BYTES && !wants_trials(engine))) {
+        variant_destroy(trial, engine);
+        return status;
+    }
+    status = shape_cache_hold_weights(cache, trial);
+    note_failure(noted, engine, job, status);
+    return status;
+}
+
+static tenon_status try_length(shape_cache *cache, int64_t length, refusal *noted)
+{
+    first_stage_job first;
+    tenon_status status = trial_job_create(cache->engine, cache->setup, length, &first);
+    if (status == TENON_OK) {
+        status = run_trial(cache, &first.job, noted);
+    }
+    first_stage_job_destroy(&first);
+    return status;
+}
+
+/* The longest comes first, since a device may pack weights otherwise for a tiny input. */
+tenon_status trials_of_open_inputs(shape_cache *cache)
+{
+    refusal noted = {TENON_OK};
+    for (size_t index = COUNT_OF(trial_lengths); index-- > 0;) {
+        if (try_length(cache, trial_lengths[index], &noted) == TENON_OK) {
+            return TENON_OK;
+        }
+    }
+    return report(&noted);
+}
+
+tenon_status trial_of_growing_state(shape_cache *cache, const batch_job *job)
+{
+    refusal noted = {TENON_OK};
+    tenon_status status = run_trial(cache, job, &noted);
+    return status == TENON_OUT_OF_MEMORY ? status : report(&noted);
+}
