@@ -402,10 +402,9 @@ tenon_status shape_cache_commit(shape_cache *cache, const batch_job *job, stage_
 
 tenon_status shape_cache_hold_weights(shape_cache *cache, stage_variant *trial)
 {
-    /* The trial never runs, so no working memory is reserved for it. */
-    trial->program.estimate.working_bytes = 0;
-    trial->program.exchange_bytes = 0;
+    cache->engine->is_compiling_trial = true;
     tenon_status status = compile(cache, trial);
+    cache->engine->is_compiling_trial = false;
     if (status != TENON_OK) {
         variant_destroy(trial, cache->engine);
         return status;

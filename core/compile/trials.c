@@ -8,6 +8,9 @@
 /* Fewer weights are packed in less time than a trial takes to compile. */
 #define LEAST_PREPACKED_BYTES (1 << 20)
 
+/* A device may decline a tensor with more elements than this for its size alone. */
+#define MOST_TYPICAL_ELEMENTS (1 << 28)
+
 const int64_t trial_lengths[] = {1, 32, 224};
 
 /* A device's refusal of a trial that stands for the network's other shapes too. */
@@ -35,6 +38,18 @@ static bool wants_trials(const device_engine *engine)
     return wants;
 }
 
+/* Returns whether a refusal of the graph would hold for other shapes and data too. */
+static bool is_typical(const graph *lowered)
+{
+    for (size_t index = 0; index < lowered->node_count; index++) {
+        const value *result = lowered->nodes[index]->outputs[0];
+        if (tenon_shape_elements(&result->shape) > MOST_TYPICAL_ELEMENTS) {
+            return false;
+        }
+    }
+    return !lowered->has_branched;
+}
+
 /* The passes may remove a node that the device would decline. */
 static void optimize(graph *target, void *argument)
 {
@@ -53,12 +68,12 @@ tenon_status trial_of_later_stages(device_engine *engine, const batch_job *job)
                              .operands = job->operands,
                              .explores = true,
                              .guess = 1,
-                             .has_open_shapes = true};
+                             .has_open_shapes = setup_dynamic_input(job->setup) != NULL};
     lowered_stage explored = {0};
     device_program program = {0};
     bool is_declined =
-        stage_lower(&whole, &explored) == TENON_OK && !explored.graph->has_branched &&
-        graph_try(explored.graph, optimize, NULL) == TENON_OK &&
+        stage_lower(&whole, &explored) == TENON_OK &&
+        graph_try(explored.graph, optimize, NULL) == TENON_OK && is_typical(explored.graph) &&
         program_adapt(&program, engine, explored.graph) == TENON_OK && program.declined_count > 0;
     tenon_status status = is_declined ? program_refuse_declined(&program, engine) : TENON_OK;
     program_destroy(&program, engine);
@@ -78,15 +93,14 @@ static tenon_status report(const refusal *noted)
     return noted->status != TENON_OK ? FAIL(noted->status, "%s", noted->message) : TENON_OK;
 }
 
-/* Returns whether the first stage lowers at the job's shapes, to nodes that any inference has too.
- * A stage that lacked data computes sizes, which an inference evaluates on the host. */
-static bool is_typical(const batch_job *job)
+/* A stage that lacked data computes sizes, which an inference evaluates on the host. */
+static bool has_typical_first_stage(const batch_job *job)
 {
     batched_stage batched = {0};
-    bool has_usual_nodes = batched_stage_create(job, ALL_ROWS, ALL_ROWS, &batched) == TENON_OK &&
-                           !batched.stage.graph->has_branched && !batched.stage.lacked_data;
+    bool has_typical = batched_stage_create(job, ALL_ROWS, ALL_ROWS, &batched) == TENON_OK &&
+                       is_typical(batched.stage.graph) && !batched.stage.lacked_data;
     batched_stage_destroy(&batched);
-    return has_usual_nodes;
+    return has_typical;
 }
 
 /* Notes the first stage's failure, unless the trial's own shapes may be the cause. */
@@ -97,7 +111,7 @@ static void note_failure(refusal *noted, const device_engine *engine, const batc
         return;
     }
     const refusal failure = last_failure(status);
-    if (is_typical(job)) {
+    if (has_typical_first_stage(job)) {
         *noted = failure;
     }
 }

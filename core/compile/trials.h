@@ -20,13 +20,12 @@ tenon_status trial_job_create(const device_engine *engine, const model_setup *se
  * the network at every length that suits the model. */
 tenon_status trials_of_open_inputs(shape_cache *cache);
 
-/* Loads a network in which only state has open dimensions. `job` is its first inference, so a lack
- * of memory for that fails the load too. Other failures are left for the inference, since the
- * application may write the state first. */
+/* Does the same for a network in which only state has open dimensions. `job` is its first
+ * inference, so a lack of memory for that fails the load too. */
 tenon_status trial_of_growing_state(shape_cache *cache, const batch_job *job);
 
 /* Fails if the device wants trials, and declines a node that follows a size that depends on data.
- * Such sizes are guessed. A model that branches passes, since it may never take the branch. */
+ * Such sizes are guessed. A model that branches or loops passes, since it may skip that node. */
 tenon_status trial_of_later_stages(device_engine *engine, const batch_job *job);
 
 #endif

@@ -134,6 +134,11 @@ void program_add_estimate(const device_program *program, tenon_memory_estimate *
     sum->program_bytes = saturated_sum(sum->program_bytes, own->program_bytes);
 }
 
+bool program_will_run(device_engine *engine)
+{
+    return !engine_root(engine)->is_compiling_trial;
+}
+
 bool program_reserve(const device_program *program, device_engine *engine)
 {
     const tenon_memory_estimate *estimate = &program->estimate;
@@ -141,9 +146,12 @@ bool program_reserve(const device_program *program, device_engine *engine)
     uint64_t more = saturated_difference(estimate->weights_bytes, estimate->held_weights_bytes);
     uint64_t shared = saturated_sum(held.weights_bytes + held.program_bytes,
                                     saturated_sum(more, estimate->program_bytes));
-    uint64_t working =
-        larger_of(engine->working_bytes, estimate->working_bytes - program->exchange_bytes);
-    uint64_t exchange = larger_of(engine->exchange_bytes, program->exchange_bytes);
+    uint64_t working = engine->working_bytes;
+    uint64_t exchange = engine->exchange_bytes;
+    if (program_will_run(engine)) {
+        working = larger_of(working, estimate->working_bytes - program->exchange_bytes);
+        exchange = larger_of(exchange, program->exchange_bytes);
+    }
     uint64_t streams =
         saturated_product(saturated_sum(working, exchange), engine->settings.streams);
     if (!engine_reserve(engine, saturated_sum(shared, streams))) {

@@ -14,6 +14,10 @@ tenon_status program_measure(device_program *program, device_engine *engine);
  * while one working memory serves them all. */
 void program_add_estimate(const device_program *program, tenon_memory_estimate *sum);
 
+/* Returns whether the program that the engine is compiling needs working memory. A trial does not.
+ */
+bool program_will_run(device_engine *engine);
+
 /* Reserves memory for the program beside what the engine holds. It returns false if there is no
  * room. */
 bool program_reserve(const device_program *program, device_engine *engine);

@@ -206,7 +206,8 @@ static bool is_within_parents_limit(const device_part *part)
     device_engine *engine = part->engine;
     const tenon_memory_estimate *estimate = &part->program.estimate;
     uint64_t weights = saturated_difference(estimate->weights_bytes, estimate->held_weights_bytes);
-    uint64_t working = saturated_difference(estimate->working_bytes, engine->working_bytes);
+    uint64_t needed = program_will_run(engine) ? estimate->working_bytes : 0;
+    uint64_t working = saturated_difference(needed, engine->working_bytes);
     uint64_t more = saturated_sum(weights, saturated_product(working, engine->settings.streams));
     more = saturated_sum(more, estimate->program_bytes);
     return memory_need_has_room(engine->parent, more);
@@ -246,7 +247,7 @@ static tenon_status compile(device_part *part)
     engine->has_parts = true;
     graph_destroy(part->source);
     part->source = NULL;
-    return program_prepare_all(&part->program, engine);
+    return program_will_run(engine) ? program_prepare_all(&part->program, engine) : TENON_OK;
 }
 
 tenon_status part_compile(tenon_part *facts)

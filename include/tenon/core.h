@@ -79,7 +79,8 @@ TENON_API tenon_status tenon_core_query_network(tenon_core *core, const tenon_ne
 
 /* Loads a network on a device. If the inputs' shapes are static, the call also compiles the network
  * and commits its memory. Otherwise each set of shapes is compiled by the first inference that has
- * it. The caller may change or release `network` afterwards, with no effect on `executable`.
+ * it, and a GPU only tries some usual shapes here. The caller may change or release `network`
+ * afterwards, with no effect on `executable`.
  *
  * TENON_UNSUPPORTED means that the device cannot run the network, and TENON_OUT_OF_MEMORY that the
  * network does not fit in the device or under a limit. */

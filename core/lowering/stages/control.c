@@ -70,6 +70,7 @@ static int64_t constant_integer(lowering *context, const value *source)
 {
     if (source == NULL || source->constant == NULL) {
         if (context->is_exploring) {
+            context->graph->has_branched = true;
             return 1;
         }
         graph_raise(context->graph, TENON_UNSUPPORTED, "the loop's course depends on data");

@@ -6,6 +6,9 @@
 #define SQUARE(result) NODE("Mul", "'x', 'x'", result, "")
 #define NEGATION(result) NODE("Neg", "'x'", result, "")
 
+static const char *const devices[] = {"TRIED", "AUTO:TRIED", "HETERO:TRIED", "MULTI:TRIED",
+                                      "BATCH:TRIED(2)"};
+
 static int start(void **state)
 {
     harness_start(state);
@@ -36,8 +39,6 @@ static void assert_runs(const char *text, const char *device, const char *option
 static void a_node_that_is_declined_at_every_length_fails_the_load(void **state)
 {
     (void)state;
-    const char *const devices[] = {"TRIED", "AUTO:TRIED", "HETERO:TRIED", "MULTI:TRIED",
-                                   "BATCH:TRIED(2)"};
     for (size_t index = 0; index < COUNT_OF(devices); index++) {
         assert_refused(read_text(MODEL(17, OPEN_ROW NEGATION("'y'"))), devices[index],
                        "it runs only add");
@@ -164,6 +165,65 @@ static void a_declined_node_that_only_computes_a_size_loads(void **state)
     unload(&model);
 }
 
+static void a_declined_loop_that_makes_no_trip_loads(void **state)
+{
+    (void)state;
+    /* clang-format off */
+    const char *text =
+        MODEL(17, OPEN_ROW SHAPED_INPUT("trips", I64, "") SQUARE("'square'")
+              NODE("Loop", "'trips', '', 'square'", "'y'", GRAPH("body",
+                   INPUT("trip", I64) INPUT("on", BOOL) INPUT("old", F32) OUTPUT("on") OUTPUT("new")
+                   NODE("Neg", "'old'", "'new'", ""))));
+    /* clang-format on */
+    loaded_model model = load_network(read_text(text), "TRIED", NULL);
+    unload(&model);
+}
+
+static void a_later_stage_whose_declined_node_folds_loads(void **state)
+{
+    (void)state;
+    /* clang-format off */
+    const char *text =
+        STAGED(SIZE(1), I64_CONSTANT("square", "2", 256, 256) F32_CONSTANT("zero", "", 0)
+               F32_CONSTANT("one", "", 1) F32_CONSTANT("count", "", 65536)
+               NODE("Range", "'zero', 'count', 'one'", "'ramp'", "")
+               NODE("Reshape", "'ramp', 'square'", "'table'", "")
+               NODE("MatMul", "'table', 'table'", "'product'", "")
+               NODE("Neg", "'product'", "'negated'", "")
+               NODE("Mul", "'x', 'negated'", "'y'", ""));
+    /* clang-format on */
+    loaded_model model = load_network(read_text(text), "TRIED", NULL);
+    unload(&model);
+}
+
+/* Only a length of 224 suits the model, and there the product has over 2^28 elements. */
+static void a_refusal_of_a_huge_trial_does_not_fail_the_load(void **state)
+{
+    (void)state;
+    /* clang-format off */
+    const char *text =
+        MODEL(17, SHAPED_INPUT("x", F32, SIZE(1) OPEN_SIZE OPEN_SIZE) OUTPUT("y")
+              I64_CONSTANT("tall", "3", -1, 1, 7) I64_CONSTANT("wide", "3", 1, -1, 7)
+              NODE("Reshape", "'x', 'tall'", "'rows'", "")
+              NODE("Reshape", "'x', 'wide'", "'columns'", "")
+              NODE("Mul", "'rows', 'columns'", "'y'", ""));
+    /* clang-format on */
+    loaded_model model = load_network(read_text(text), "TRIED", OPTIONS("width=3"));
+    unload(&model);
+}
+
+static void a_trial_takes_no_working_memory(void **state)
+{
+    (void)state;
+    const char *text = MODEL(17, SHAPED_INPUT("x", F32, SIZE(1) OPEN_SIZE OPEN_SIZE) OUTPUT("y")
+                                     SQUARE("'square'") NODE("MatMul", "'square', 'x'", "'y'", ""));
+    for (size_t index = 0; index < COUNT_OF(devices); index++) {
+        loaded_model model = load_network(read_text(text), devices[index], NULL);
+        assert_in_range(number_of(&model, "held_bytes"), 1, sizeof(float[224][224]) - 1);
+        unload(&model);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -179,6 +239,10 @@ int main(void)
         cmocka_unit_test(a_declined_node_that_only_computes_a_size_loads),
         cmocka_unit_test(a_later_stage_that_the_passes_simplify_loads),
         cmocka_unit_test(a_declined_branch_that_the_data_avoids_loads),
+        cmocka_unit_test(a_declined_loop_that_makes_no_trip_loads),
+        cmocka_unit_test(a_later_stage_whose_declined_node_folds_loads),
+        cmocka_unit_test(a_refusal_of_a_huge_trial_does_not_fail_the_load),
+        cmocka_unit_test(a_trial_takes_no_working_memory),
     };
     return cmocka_run_group_tests(tests, start, harness_stop);
 }
