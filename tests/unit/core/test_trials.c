@@ -110,10 +110,10 @@ static void a_declined_branch_that_the_real_shapes_avoid_loads(void **state)
     assert_runs(text, "TRIED", NULL, NUMBERS(1, 4, 9));
 }
 
-/* The sizes of a reshape are an input, so the first stage ends there. `rest` follows. */
-#define STAGED(row, rest)                                                                          \
+/* The sizes of a reshape are an input, so the first stage ends there. Other nodes follow. */
+#define STAGED(row, ...)                                                                           \
     MODEL(17, SHAPED_INPUT("row", F32, row) SHAPED_INPUT("sizes", I64, SIZE(2)) OUTPUT("y")        \
-                  NODE("Reshape", "'row', 'sizes'", "'x'", "") rest)
+                  NODE("Reshape", "'row', 'sizes'", "'x'", "") __VA_ARGS__)
 
 static void a_declined_node_of_a_later_stage_fails_the_load(void **state)
 {
