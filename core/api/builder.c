@@ -5,7 +5,6 @@
 #include "core/graph/operators/table.h"
 #include "core/lowering/canonical.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tenon/builder.h>
@@ -16,8 +15,7 @@ struct tenon_builder {
     tenon_value_id *inputs;
     tenon_value_id *outputs;
     source_node *nodes;
-    tenon_status status;
-    char message[ERROR_CAPACITY];
+    saved_error failure;
 };
 
 tenon_status tenon_builder_create(tenon_core *core, const char *name, tenon_builder **builder)
@@ -46,18 +44,17 @@ void tenon_builder_release(tenon_builder *builder)
 
 static bool is_sound(const tenon_builder *builder)
 {
-    return builder != NULL && builder->status == TENON_OK;
+    return builder != NULL && builder->failure.status == TENON_OK;
 }
 
 /* Keeps a failure for tenon_builder_finish. */
 static bool succeeds(tenon_builder *builder, tenon_status status, const char *kind,
                      const char *name)
 {
-    builder->status = status;
     if (status != TENON_OK) {
         error_prepend("%s%s%s", kind, name != NULL ? " " : "", name != NULL ? name : "");
-        snprintf(builder->message, sizeof builder->message, "%s", tenon_last_error());
     }
+    error_save(&builder->failure, status);
     return status == TENON_OK;
 }
 
@@ -273,9 +270,7 @@ void tenon_builder_add_output(tenon_builder *builder, const char *name, tenon_va
 tenon_status tenon_builder_finish(tenon_builder *builder, tenon_network **network)
 {
     REQUIRE_ARGUMENTS(network, builder);
-    if (builder->status != TENON_OK) {
-        return FAIL(builder->status, "%s", builder->message);
-    }
+    TRY(error_restore(&builder->failure));
     succeeds(builder, FAIL(TENON_BAD_ARGUMENT, "it has finished"), "the builder", NULL);
     source_graph *body = &builder->model->graph;
     if (body->output_count == 0) {

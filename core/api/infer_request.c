@@ -12,7 +12,6 @@
 #include "core/base/process.h"
 #include "core/execute/inference.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 struct tenon_infer_request {
@@ -35,8 +34,7 @@ struct tenon_infer_request {
     tenon_infer_callback callback;
     void *user_data;
 
-    tenon_status status; /* of the latest inference */
-    char message[ERROR_CAPACITY];
+    saved_error outcome; /* of the latest inference */
 };
 
 static bool is_idle(const tenon_infer_request *request)
@@ -47,11 +45,6 @@ static bool is_idle(const tenon_infer_request *request)
 static bool is_own_callback(const tenon_infer_request *request)
 {
     return request->in_callback && pthread_equal(request->callback_thread, pthread_self());
-}
-
-static tenon_status latest_status(const tenon_infer_request *request)
-{
-    return request->status == TENON_OK ? TENON_OK : FAIL(request->status, "%s", request->message);
 }
 
 static bool await_change(tenon_infer_request *request, deadline end)
@@ -89,17 +82,14 @@ static void run_and_lock(tenon_infer_request *request)
     pthread_mutex_lock(&request->lock);
     request->is_busy = false;
     request->has_results = status == TENON_OK;
-    request->status = status;
-    if (status != TENON_OK) {
-        snprintf(request->message, sizeof request->message, "%s", tenon_last_error());
-    }
+    error_save(&request->outcome, status);
 }
 
 static void call_back(tenon_infer_request *request)
 {
     tenon_infer_callback callback = request->callback;
     void *user_data = request->user_data;
-    tenon_status status = latest_status(request);
+    tenon_status status = error_restore(&request->outcome);
     request->in_callback = true;
     request->callback_thread = pthread_self();
     pthread_mutex_unlock(&request->lock);
@@ -375,7 +365,7 @@ static tenon_status infer(tenon_infer_request *request)
         run_and_lock(request);
         pthread_cond_broadcast(&request->has_changed);
     }
-    return latest_status(request);
+    return error_restore(&request->outcome);
 }
 
 tenon_status tenon_infer_request_infer(tenon_infer_request *request)
@@ -388,14 +378,14 @@ static tenon_status wait_until(tenon_infer_request *request, deadline end)
 {
     if (is_own_callback(request)) {
         return request->is_busy ? FAIL(TENON_BUSY, "a callback cannot wait for what it started")
-                                : latest_status(request);
+                                : error_restore(&request->outcome);
     }
     while (!is_idle(request)) {
         if (!await_change(request, end) && !is_idle(request)) {
             return FAIL(TENON_TIMED_OUT, "the inference has not ended in time, and goes on");
         }
     }
-    return latest_status(request);
+    return error_restore(&request->outcome);
 }
 
 tenon_status tenon_infer_request_wait(tenon_infer_request *request, int64_t timeout_milliseconds)

@@ -6,7 +6,6 @@
 #include "core/api/network.h"
 #include "core/base/process.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <tenon/tenon.h>
 
@@ -28,8 +27,7 @@ struct tenon_queue {
     bool is_orphan; /* the last reference went in a callback */
     size_t busy;
     slot *free;
-    tenon_status first_failure;
-    char message[ERROR_CAPACITY];
+    saved_error first_failure;
     size_t slot_count;
     slot slots[];
 };
@@ -67,9 +65,8 @@ static void call_back(tenon_infer_request *request, tenon_status status, void *a
     slot *used = argument;
     tenon_queue *queue = used->queue;
     pthread_mutex_lock(&queue->lock);
-    if (status != TENON_OK && queue->first_failure == TENON_OK) {
-        queue->first_failure = status;
-        snprintf(queue->message, sizeof queue->message, "%s", tenon_last_error());
+    if (queue->first_failure.status == TENON_OK) {
+        error_save(&queue->first_failure, status);
     }
     pthread_mutex_unlock(&queue->lock);
     calling_back = queue;
@@ -209,9 +206,9 @@ static tenon_status wait_all(tenon_queue *queue, deadline end)
                         queue->busy);
         }
     }
-    tenon_status status = queue->first_failure;
-    queue->first_failure = TENON_OK;
-    return status == TENON_OK ? status : FAIL(status, "%s", queue->message);
+    tenon_status status = error_restore(&queue->first_failure);
+    queue->first_failure.status = TENON_OK;
+    return status;
 }
 
 tenon_status tenon_queue_wait_all(tenon_queue *queue, int64_t timeout_milliseconds)

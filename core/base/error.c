@@ -48,6 +48,19 @@ void error_append(const char *format, ...)
     va_end(arguments);
 }
 
+void error_save(saved_error *saved, tenon_status status)
+{
+    saved->status = status;
+    if (status != TENON_OK) {
+        memcpy(saved->message, message, strlen(message) + 1);
+    }
+}
+
+tenon_status error_restore(const saved_error *saved)
+{
+    return saved->status == TENON_OK ? TENON_OK : FAIL(saved->status, "%s", saved->message);
+}
+
 const char *tenon_last_error(void)
 {
     return message;

@@ -20,6 +20,18 @@ void error_prepend(const char *format, ...) PRINTF_FORMAT(1);
 /* Appends to the message. A message that outgrows its buffer ends in "...". */
 void error_append(const char *format, ...) PRINTF_FORMAT(1);
 
+/* A status with its message, kept for a later call or another thread. A zeroed one is TENON_OK. */
+typedef struct saved_error {
+    tenon_status status;
+    char message[ERROR_CAPACITY];
+} saved_error;
+
+/* Saves the status and, if that is a failure, the calling thread's message. */
+void error_save(saved_error *saved, tenon_status status);
+
+/* Returns the saved status. If that is a failure, its message becomes the calling thread's. */
+tenon_status error_restore(const saved_error *saved);
+
 /* These set the message, or add context to it, and evaluate to the status. They are macros so that
  * a static analyzer sees which status is returned. */
 #define FAIL(status, ...) (error_set(__VA_ARGS__), (status))

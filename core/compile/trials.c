@@ -3,8 +3,6 @@
 #include "core/base/bounds.h"
 #include "core/passes/passes.h"
 
-#include <stdio.h>
-
 /* Fewer weights are packed in less time than a trial takes to compile. */
 #define LEAST_PREPACKED_BYTES (1 << 20)
 
@@ -12,12 +10,6 @@
 #define MOST_TYPICAL_ELEMENTS (1 << 28)
 
 const int64_t trial_lengths[] = {1, 32, 224};
-
-/* A device's refusal of a trial that stands for the network's other shapes too. */
-typedef struct refusal {
-    tenon_status status; /* TENON_OK until there is one */
-    char message[ERROR_CAPACITY];
-} refusal;
 
 tenon_status trial_job_create(const device_engine *engine, const model_setup *setup, int64_t length,
                               first_stage_job *first)
@@ -28,7 +20,8 @@ tenon_status trial_job_create(const device_engine *engine, const model_setup *se
     return first_stage_job_create_open(setup, engine->services.options.passes, length, first);
 }
 
-/* A child that does not want trials may run the shapes that its virtual device will really get. */
+/* A virtual device wants trials only if all its children do, since any other child may take shapes
+ * that no trial has. */
 static bool wants_trials(const device_engine *engine)
 {
     bool wants = engine->target->description.wants_trials;
@@ -75,25 +68,15 @@ tenon_status trial_of_later_stages(device_engine *engine, const batch_job *job)
         stage_lower(&whole, &explored) == TENON_OK &&
         graph_try(explored.graph, optimize, NULL) == TENON_OK && is_typical(explored.graph) &&
         program_adapt(&program, engine, explored.graph) == TENON_OK && program.declined_count > 0;
-    tenon_status status = is_declined ? program_refuse_declined(&program, engine) : TENON_OK;
+    /* Measuring a program with declined nodes fails, and names them. */
+    tenon_status status = is_declined ? program_measure(&program, engine) : TENON_OK;
     program_destroy(&program, engine);
     graph_destroy(explored.graph);
     return status;
 }
 
-static refusal last_failure(tenon_status status)
-{
-    refusal failure = {status};
-    snprintf(failure.message, sizeof failure.message, "%s", tenon_last_error());
-    return failure;
-}
-
-static tenon_status report(const refusal *noted)
-{
-    return noted->status != TENON_OK ? FAIL(noted->status, "%s", noted->message) : TENON_OK;
-}
-
-/* A stage that lacked data computes sizes, which an inference evaluates on the host. */
+/* Returns whether the first stage lowers to a typical graph. A stage that lacked an input's data is
+ * not typical: it computes sizes on the device, which an inference evaluates on the host. */
 static bool has_typical_first_stage(const batch_job *job)
 {
     batched_stage batched = {0};
@@ -103,28 +86,30 @@ static bool has_typical_first_stage(const batch_job *job)
     return has_typical;
 }
 
-/* Notes the first stage's failure, unless the trial's own shapes may be the cause. */
-static void note_failure(refusal *noted, const device_engine *engine, const batch_job *job,
+/* Saves the first stage's failure as the network's refusal, unless the trial's own shapes may be
+ * the cause. */
+static void note_failure(saved_error *refusal, const device_engine *engine, const batch_job *job,
                          tenon_status status)
 {
     if (status == TENON_OK || status == TENON_OUT_OF_MEMORY || !wants_trials(engine)) {
         return;
     }
-    const refusal failure = last_failure(status);
+    saved_error failure;
+    error_save(&failure, status);
     if (has_typical_first_stage(job)) {
-        *noted = failure;
+        *refusal = failure;
     }
 }
 
-static tenon_status run_trial(shape_cache *cache, const batch_job *job, refusal *noted)
+static tenon_status run_trial(shape_cache *cache, const batch_job *job, saved_error *refusal)
 {
     device_engine *engine = cache->engine;
     stage_variant *trial;
     tenon_status status = fit_choose_first(engine, job, &trial);
-    note_failure(noted, engine, job, status);
+    note_failure(refusal, engine, job, status);
     if (status == TENON_OK && trial->batched.stage.end != STAGE_FINISHES) {
         status = trial_of_later_stages(engine, job);
-        *noted = last_failure(status);
+        error_save(refusal, status);
     }
     if (status != TENON_OK ||
         (trial->program.estimate.weights_bytes < LEAST_PREPACKED_BYTES && !wants_trials(engine))) {
@@ -132,16 +117,16 @@ static tenon_status run_trial(shape_cache *cache, const batch_job *job, refusal 
         return status;
     }
     status = shape_cache_hold_weights(cache, trial);
-    note_failure(noted, engine, job, status);
+    note_failure(refusal, engine, job, status);
     return status;
 }
 
-static tenon_status try_length(shape_cache *cache, int64_t length, refusal *noted)
+static tenon_status try_length(shape_cache *cache, int64_t length, saved_error *refusal)
 {
     first_stage_job first;
     tenon_status status = trial_job_create(cache->engine, cache->setup, length, &first);
     if (status == TENON_OK) {
-        status = run_trial(cache, &first.job, noted);
+        status = run_trial(cache, &first.job, refusal);
     }
     first_stage_job_destroy(&first);
     return status;
@@ -150,18 +135,18 @@ static tenon_status try_length(shape_cache *cache, int64_t length, refusal *note
 /* The longest comes first, since a device may pack weights otherwise for a tiny input. */
 tenon_status trials_of_open_inputs(shape_cache *cache)
 {
-    refusal noted = {TENON_OK};
+    saved_error refusal = {TENON_OK};
     for (size_t index = COUNT_OF(trial_lengths); index-- > 0;) {
-        if (try_length(cache, trial_lengths[index], &noted) == TENON_OK) {
+        if (try_length(cache, trial_lengths[index], &refusal) == TENON_OK) {
             return TENON_OK;
         }
     }
-    return report(&noted);
+    return error_restore(&refusal);
 }
 
 tenon_status trial_of_growing_state(shape_cache *cache, const batch_job *job)
 {
-    refusal noted = {TENON_OK};
-    tenon_status status = run_trial(cache, job, &noted);
-    return status == TENON_OUT_OF_MEMORY ? status : report(&noted);
+    saved_error refusal = {TENON_OK};
+    tenon_status status = run_trial(cache, job, &refusal);
+    return status == TENON_OUT_OF_MEMORY ? status : error_restore(&refusal);
 }

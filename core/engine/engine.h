@@ -25,7 +25,7 @@ typedef struct device_engine {
     uint64_t programs_made;
     uint64_t working_bytes;  /* the most that any context may have taken */
     uint64_t exchange_bytes; /* the most that any stream's exchange may have taken */
-    bool is_compiling_trial; /* what it and its children compile will never run */
+    bool is_compiling_trial; /* on the root engine: see core/compile/trials.h */
     device *tensor_home;     /* the device whose host memory request tensors use */
     /* The child on which a virtual device keeps state and device tensors, or NULL. */
     struct device_engine *_Atomic tensor_child;

@@ -82,7 +82,7 @@ typedef struct graph {
     const char *origin;    /* the name that new nodes get */
     bool widens_halves;    /* see core/graph/halves.h */
     bool has_open_shapes;  /* other shapes will each get a graph of their own */
-    bool has_branched;     /* it holds nodes that other shapes or data may pass over */
+    bool has_branched;     /* an If or a Loop may skip some nodes in other inferences */
     uint64_t random_count; /* the nodes that have drawn numbers so far */
     /* While a graph is a probe, its nodes must not depend on a length by chance, and `trace` lists
      * them all, the folded ones too. See core/growth/growth.h. */

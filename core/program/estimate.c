@@ -7,7 +7,7 @@
 
 #define MAX_DECLINES_NAMED 8
 
-tenon_status program_refuse_declined(const device_program *program, device_engine *engine)
+static tenon_status refuse_declined(const device_program *program, device_engine *engine)
 {
     tenon_properties list = {0};
     tenon_properties *declined;
@@ -109,7 +109,7 @@ static tenon_status clear_estimate(device_program *program)
 tenon_status program_measure(device_program *program, device_engine *engine)
 {
     if (program->declined_count > 0) {
-        return program_refuse_declined(program, engine);
+        return refuse_declined(program, engine);
     }
     TRY(clear_estimate(program));
     tenon_status status = ask_for_estimate(program, engine);

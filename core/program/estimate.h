@@ -4,9 +4,6 @@
 
 #include "core/program/program.h"
 
-/* Fails with TENON_UNSUPPORTED, and names the nodes that the device has declined. */
-tenon_status program_refuse_declined(const device_program *program, device_engine *engine);
-
 /* Fills in the program's estimate. It fails with TENON_UNSUPPORTED if a node is declined. */
 tenon_status program_measure(device_program *program, device_engine *engine);
 
@@ -14,8 +11,7 @@ tenon_status program_measure(device_program *program, device_engine *engine);
  * while one working memory serves them all. */
 void program_add_estimate(const device_program *program, tenon_memory_estimate *sum);
 
-/* Returns whether the program that the engine is compiling needs working memory. A trial does not.
- */
+/* Returns false while the engine compiles a trial, which needs no working memory. */
 bool program_will_run(device_engine *engine);
 
 /* Reserves memory for the program beside what the engine holds. It returns false if there is no
