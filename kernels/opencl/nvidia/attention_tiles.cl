@@ -99,8 +99,8 @@ INLINE bool drop_values(local chunk *values)
     return has_dropped;
 }
 
-/* Fills the tile of queries, and rotates them. A query's halves are whole octets. What lies past the
- * end repeats the last, so that no load needs a branch. */
+/* Fills the tile of queries, and rotates them. The rotation's halves are whole octets. What lies
+ * past the end repeats the last, so that no load needs a branch. */
 INLINE void rotate_queries(local chunk *to, head_lines from, head_lines cosines, head_lines sines,
                            int first)
 {
@@ -110,11 +110,14 @@ INLINE void rotate_queries(local chunk *to, head_lines from, head_lines cosines,
         const int query = min(first + line, from.count - 1);
         const int position = OWN_POSITION + n * LINE_STEP / QUERY_TILE * PANEL_CHUNKS;
         const int column = min(8 * position, KEY_WIDTH - 8);
-        const int distance = column < KEY_WIDTH / 2 ? KEY_WIDTH / 2 : -KEY_WIDTH / 2;
-        const float8 partner = load_floats(from, query, column + distance);
-        to[place_of(QUERY_TILE, line, position)] =
-            pack_octet(load_floats(from, query, column) * load_floats(cosines, query, column) +
-                       (distance > 0 ? -partner : partner) * load_floats(sines, query, column));
+        const int angle = min(column, ROTARY_WIDTH - 8);
+        const int distance = angle < ROTARY_WIDTH / 2 ? ROTARY_WIDTH / 2 : -ROTARY_WIDTH / 2;
+        const float8 own = load_floats(from, query, column);
+        const float8 partner = load_floats(from, query, angle + distance);
+        const float8 rotated =
+            own * load_floats(cosines, query, angle) +
+            (distance > 0 ? -partner : partner) * load_floats(sines, query, angle);
+        to[place_of(QUERY_TILE, line, position)] = pack_octet(column == angle ? rotated : own);
     }
 }
 

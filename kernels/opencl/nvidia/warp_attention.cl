@@ -9,7 +9,7 @@
  * key key_of(n) from its own first. Its sums are of the same queries.
  *
  * With a mask, MASK_RUN neighboring keys of it can be loaded at once, and it has MASK_ROWS rows for
- * a lane's queries. With ROTATES, the queries still lack their rotary embedding. */
+ * a lane's queries. The first ROTARY_WIDTH elements of a query still lack their rotation. */
 #include "attention_parameters.h"
 
 #include "nvidia/warp.cl"
@@ -227,7 +227,7 @@ warp_attention(attention_parameters p, MEMORY, BUFFER(output), BUFFER(query), BU
     global const float *head_mask = (global const float *)HEAD(mask, ATTENTION_MASK, TENON_F32);
 
     const head_lines queries = LINES(query, ATTENTION_QUERY, QUERY_TYPE, KEY_WIDTH, p.queries);
-#if ROTATES
+#if ROTARY_WIDTH > 0
 #define TABLE(name)                                                                                \
     (head_lines){START(name) + 4L * (batch * p.table_strides[0] + head * p.table_strides[1]),      \
                  TENON_F32, p.table_strides[2]}

@@ -6,6 +6,61 @@
 #include "plugins/gpu/operators/matrices.h"
 #include "plugins/gpu/operators/operators.h"
 
+#include <limits.h>
+
+enum {
+    /* With so many multiply-adds for each compute unit, the tensor cores are worth the launches
+     * that pack both factors. */
+    WORK_FOR_PACKING = 768 * 1024,
+    LEAST_SIDE = 16 /* A smaller matrix would leave most of every tile empty. */
+};
+
+/* Returns how many axes the kernel would have to walk over the matrices of dense factors. */
+static int count_matrix_axes(const tenon_node *node, gpu_gemm gemm)
+{
+    const tenon_shape *left = &node->inputs[0]->shape;
+    const tenon_shape *right = &node->inputs[1]->shape;
+    gemm.operands[GEMM_A] = gpu_view_contiguous(TENON_F32, left, GPU_LAST_AXIS);
+    gemm.operands[GEMM_B] = gpu_view_contiguous(TENON_F32, right, GPU_LAST_AXIS);
+    gemm.row_axes = UINT32_MAX << (gemm.column_axis - 1);
+    for (size_t axis = 0; axis < gemm.column_axis; axis++) {
+        gemm.row_axes |= (uint32_t)(right->dimensions[axis] == 1) << axis;
+    }
+    const gpu_space space = gpu_gemm_space(&gemm);
+    return space.inner_rank <= WARP_ROW_AXES ? space.rank - space.inner_rank : INT_MAX;
+}
+
+/* Works as gpu_warps_accept does, for a product whose right factor has several matrices. The kernel
+ * walks over them along one axis, for which the result may need a dense place. */
+static bool warps_accept_batch(gpu_schedule *schedule, const tenon_node *node, gpu_gemm *gemm,
+                               int64_t depth)
+{
+    gpu_gemm batch = *gemm;
+    gpu_view *output = &batch.operands[GEMM_OUTPUT];
+    const int64_t *sides = &output->shape.dimensions[gemm->column_axis - 1];
+    if (schedule->options.precision == TENON_PRECISION_F32 ||
+        gpu_lesser(sides[0], sides[1]) < LEAST_SIDE ||
+        tenon_shape_elements(&output->shape) * depth <
+            WORK_FOR_PACKING * schedule->limits->compute_units) {
+        return false;
+    }
+    const bool needs_place = count_matrix_axes(node, batch) > 1;
+    if (needs_place) {
+        *output = gpu_view_contiguous(output->type, &output->shape, GPU_LAST_AXIS);
+    }
+    if (count_matrix_axes(node, batch) > 1 ||
+        !gpu_warps_accept(schedule, &batch, batch.column_axis, depth)) {
+        return false;
+    }
+    if (needs_place) {
+        gpu_schedule_allocate(schedule, output);
+        schedule->views[gemm->result->id] = *output;
+    }
+    batch.result = NULL; /* A tail could give the output strides that do not merge. */
+    *gemm = batch;
+    return true;
+}
+
 void gpu_schedule_matmul(gpu_schedule *schedule, const tenon_node *node)
 {
     if (gpu_schedule_gemv(schedule, node) || gpu_schedule_joint_gemm(schedule, node)) {
@@ -18,11 +73,14 @@ void gpu_schedule_matmul(gpu_schedule *schedule, const tenon_node *node)
     const int64_t depth = right->shape.dimensions[is_transposed ? column_axis : row_axis];
     gpu_gemm gemm = {.kind = GPU_GEMM_MATMUL, .column_axis = column_axis};
     gpu_gemm_fuse(schedule, node, GPU_LAST_AXIS, &gemm);
-    gemm.uses_warps = tenon_shape_product(&right->shape, 0, row_axis) == 1 &&
-                      gpu_warps_accept(schedule, &gemm, column_axis, depth);
+    const bool is_batch = tenon_shape_product(&right->shape, 0, row_axis) > 1;
+    gemm.uses_warps = is_batch ? warps_accept_batch(schedule, node, &gemm, depth)
+                               : gpu_warps_accept(schedule, &gemm, column_axis, depth);
 
     gpu_view a = gpu_matrix_of(schedule, node->inputs[0], node->operation->as.matmul.transpose_a);
-    a = gemm.uses_warps ? gpu_warps_operand(schedule, &a, column_axis) : a;
+    if (gemm.uses_warps) {
+        a = is_batch ? gpu_warps_pack(schedule, &a) : gpu_warps_operand(schedule, &a, column_axis);
+    }
     const gpu_view b = gemm.uses_warps ? gpu_matmul_weights_like(schedule, node, &a)
                                        : gpu_matmul_weights(schedule, node, false);
     gpu_gemm_set_factors(&gemm, a, b);

@@ -80,6 +80,47 @@ static void rotation(tenon_builder *builder)
                              WEIGHTS(1, 1, 7, 16)));
 }
 
+static void partial_rotation(tenon_builder *builder)
+{
+    for (int64_t width = 6; width <= 16; width += 10) {
+        add_output(builder, NODE(builder, OPERATION(ROTARY, .rotary = {false}),
+                                 UNARY(builder, SIN, FLOATS(2, 3, 7, 24)), WEIGHTS(2, 1, 7, width),
+                                 WEIGHTS(2, 1, 7, width)));
+    }
+}
+
+/* The attention rotates the start of each query, once that is normalized. */
+static void normalized_queries(tenon_builder *builder)
+{
+    const tenon_value_id query =
+        NODE(builder, OPERATION(ROTARY, .rotary = {false}),
+             NORMALIZE(3, FLOATS(1, 2, 9, 40), WEIGHTS(1, 1, 1, 40), TENON_NO_VALUE),
+             WEIGHTS(1, 1, 9, 16), WEIGHTS(1, 1, 9, 16));
+    add_output(builder, NODE(builder, OPERATION(GROUPED_ATTENTION, .grouped_attention = {0, 0.25F}),
+                             query, FLOATS(1, 1, 9, 40), FLOATS(1, 1, 9, 40)));
+}
+
+/* The three inputs are padded for the tensor cores, and the output is copied out of its padding. */
+static void odd_heads(tenon_builder *builder)
+{
+    add_output(builder, NODE(builder, OPERATION(ATTENTION, .attention = {0.25F}),
+                             FLOATS(1, 1, 63, 100), FLOATS(1, 1, 127, 100), FLOATS(1, 1, 127, 98)));
+}
+
+/* Each head has its own weights for the whole batch. Both factors are packed. */
+static void product_by_head(tenon_builder *builder)
+{
+    const tenon_value_id sums = MATMUL(builder, FLOATS(2, 2, 61, 100), FLOATS(1, 2, 100, 66));
+    add_output(builder, ADD(sums, FLOATS(1, 2, 61, 66)));
+}
+
+/* A place for the transpose would not let the batch and the heads merge. */
+static void transposed_products(tenon_builder *builder)
+{
+    const tenon_value_id sums = MATMUL(builder, FLOATS(2, 2, 61, 104), FLOATS(2, 2, 104, 64));
+    add_output(builder, COPY(sums, SHAPE(2, 61, 2, 64), 0, 2 * 61 * 64, 64, 61 * 64, 1));
+}
+
 /* A run of four would cross the border between the parts, and that of the padding. */
 static void odd_borders(tenon_builder *builder)
 {
@@ -200,7 +241,6 @@ static void long_strips(tenon_builder *builder)
                  SHAPE(1, 64, 14, 21));
 }
 
-/* The tail passes through a transpose, and reads its own values twice. */
 /* The addition lies behind a transpose and an activation, and is still the GEMM's residual. */
 static void moved_residual(tenon_builder *builder)
 {
@@ -256,6 +296,7 @@ static void cross_stage_block(tenon_builder *builder)
     output_image(builder, convolve(builder, joined, SHAPE(4, 12, 1, 1), 1, 1, 1), half);
 }
 
+/* The tail passes through a transpose, and reads its own values twice. */
 static void scaled_branch(tenon_builder *builder)
 {
     const tenon_value_id residual = image(builder, 2, 12, 3, 5);
@@ -367,6 +408,11 @@ static const fusion_case cases[] = {
     CASE(shifted_windows, 2, NULL),
     CASE(rotated_halves, 1, NULL),
     CASE(rotation, 1, NULL),
+    CASE(partial_rotation, 2, NULL),
+    CASE(normalized_queries, 2, "tier=emulated", "precision=f16"),
+    CASE(odd_heads, 5, "tier=emulated", "precision=f16"),
+    CASE(product_by_head, 3, "tier=emulated", "precision=f16"),
+    CASE(transposed_products, 3, "tier=emulated", "precision=tf32"),
     CASE(odd_borders, 1, NULL),
     CASE(masked_softmax, 1, NULL),
     CASE(channel_norm, 1, NULL),

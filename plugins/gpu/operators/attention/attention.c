@@ -16,6 +16,9 @@ enum {
     MASK_QUAD = 4,
     /* With so many scores, loading a mask in quads is worth a launch that aligns it. */
     SCORES_FOR_ALIGNING = 1 << 20,
+    /* With so many multiply-adds for each compute unit, the tensor cores are worth the launches
+     * that pad odd heads. */
+    WORK_FOR_PADDING = 768 * 1024,
     WIDEST_ON_WARPS = 256,
     WIDEST_FOR_LONG_TILES = 128, /* Wider heads take half as many keys at once. */
     LONG_SLICE = 32,
@@ -35,14 +38,53 @@ static int64_t widest_head(const gpu_view *buffers)
     return key_width > value_width ? key_width : value_width;
 }
 
+static bool has_whole_octets(const gpu_view *buffers)
+{
+    return gpu_view_row_length(&buffers[ATTENTION_KEY]) % GPU_OCTET == 0 &&
+           gpu_view_has_runs(&buffers[ATTENTION_OUTPUT], GPU_WIDTH_AXIS, GPU_OCTET);
+}
+
+static int64_t padded_length(const gpu_view *view)
+{
+    return gpu_divide_up(gpu_view_row_length(view), GPU_OCTET) * GPU_OCTET;
+}
+
+/* A cache with lengths may be far longer than the part that is read, so it is not copied. */
+static bool is_worth_padding(const gpu_schedule *schedule, const gpu_view *buffers)
+{
+    const gpu_limits *limits = schedule->limits;
+    const tenon_node *node = schedule->node;
+    const int64_t lines = tenon_shape_product(&node->outputs[0]->shape, 0, GPU_WIDTH_AXIS) +
+                          tenon_shape_product(&buffers[ATTENTION_KEY].shape, 0, GPU_WIDTH_AXIS);
+    const int64_t most_elements = lines * (widest_head(buffers) + GPU_OCTET);
+    return gpu_attention_work(node) >= WORK_FOR_PADDING * limits->compute_units &&
+           buffers[ATTENTION_LENGTHS].storage.kind == GPU_STORAGE_NONE &&
+           buffers[ATTENTION_KEY].type != TENON_BF16 &&
+           buffers[ATTENTION_VALUE].type != TENON_BF16 && most_elements <= GPU_MAX_ELEMENTS &&
+           (uint64_t)most_elements * sizeof(float) <= limits->largest_buffer_bytes;
+}
+
 static bool suits_warps(const gpu_schedule *schedule, const gpu_view *buffers)
 {
     return schedule->options.tier != GPU_TIER_PORTABLE &&
            schedule->options.precision == TENON_PRECISION_F16 &&
            widest_head(buffers) <= WIDEST_ON_WARPS &&
-           gpu_view_row_length(&buffers[ATTENTION_KEY]) % GPU_OCTET == 0 &&
-           gpu_view_row_length(&buffers[ATTENTION_VALUE]) % GPU_OCTET == 0 &&
-           gpu_view_has_runs(&buffers[ATTENTION_OUTPUT], GPU_WIDTH_AXIS, GPU_OCTET);
+           (has_whole_octets(buffers) || is_worth_padding(schedule, buffers));
+}
+
+/* Returns a place for the result with its heads in whole octets. If that is a new one, the result
+ * becomes a slice of it. */
+static gpu_view warp_output(gpu_schedule *schedule, const gpu_view *output)
+{
+    if (gpu_view_has_runs(output, GPU_WIDTH_AXIS, GPU_OCTET)) {
+        return *output;
+    }
+    gpu_view padded = gpu_view_padded(output->type, &output->shape, padded_length(output));
+    gpu_schedule_allocate(schedule, &padded);
+    gpu_view *result = &schedule->views[schedule->node->outputs[0]->id];
+    *result = padded;
+    gpu_view_slice(result, GPU_WIDTH_AXIS, 0, gpu_view_row_length(output), 1);
+    return padded;
 }
 
 /* Returns the view, or a copy of it in f16, with its heads in whole octets. A grouped attention's
@@ -53,6 +95,9 @@ static gpu_view warp_operand(gpu_schedule *schedule, const gpu_view *view)
     if ((is_grouped || view->type == TENON_F16) &&
         gpu_view_has_runs(view, GPU_WIDTH_AXIS, GPU_OCTET)) {
         return *view;
+    }
+    if (gpu_view_row_length(view) % GPU_OCTET != 0) {
+        return gpu_schedule_pack_as(schedule, view, TENON_F16, padded_length(view));
     }
     gpu_view halves = gpu_view_contiguous(TENON_F16, &view->shape, GPU_LAST_AXIS);
     gpu_schedule_allocate(schedule, &halves);
@@ -72,8 +117,8 @@ static bool suits_table(const gpu_view *table)
            gpu_view_row_length(table) / 2 % GPU_OCTET == 0;
 }
 
-/* Gives the kernel the queries' rotation if it can take it. Returns the queries that it reads. Only
- * a rotation of a whole head's halves is ever lazy. */
+/* Gives the kernel the queries' rotation if it can take it. Returns the queries that it reads. An
+ * interleaved rotation is never lazy. */
 static const tenon_value *take_rotation(gpu_schedule *schedule, const tenon_value *query,
                                         gpu_view *buffers)
 {
@@ -84,8 +129,7 @@ static const tenon_value *take_rotation(gpu_schedule *schedule, const tenon_valu
     }
     const gpu_view cosines = ready_view(schedule, rotary->inputs[1]);
     const gpu_view sines = ready_view(schedule, rotary->inputs[2]);
-    if (gpu_is_lazy(schedule, rotary->inputs[0]) || !suits_table(&cosines) ||
-        !suits_table(&sines) ||
+    if (!suits_table(&cosines) || !suits_table(&sines) ||
         memcmp(cosines.strides, sines.strides, GPU_WIDTH_AXIS * sizeof *sines.strides) != 0) {
         return query;
     }
@@ -163,6 +207,7 @@ static void launch_on_warps(gpu_schedule *schedule, const tenon_node *node, gpu_
     for (size_t operand = ATTENTION_QUERY; operand < ATTENTION_MASK; operand++) {
         buffers[operand] = warp_operand(schedule, &buffers[operand]);
     }
+    buffers[ATTENTION_OUTPUT] = warp_output(schedule, &buffers[ATTENTION_OUTPUT]);
     buffers[ATTENTION_MASK] = warp_mask(schedule, node, &buffers[ATTENTION_MASK]);
     const bool is_wide = widest_head(buffers) > WIDEST_FOR_LONG_TILES;
     const bool has_ptx = schedule->options.tier == GPU_TIER_NVIDIA;
@@ -172,8 +217,9 @@ static void launch_on_warps(gpu_schedule *schedule, const tenon_node *node, gpu_
     gpu_define(&definitions, "HAS_PTX", has_ptx);
     gpu_define(&definitions, "KEY_WIDTH", gpu_view_row_length(&buffers[ATTENTION_KEY]));
     gpu_define(&definitions, "VALUE_WIDTH", gpu_view_row_length(&buffers[ATTENTION_VALUE]));
-    gpu_define(&definitions, "ROTATES",
-               buffers[WARP_ATTENTION_SINES].storage.kind != GPU_STORAGE_NONE);
+    const gpu_view *sines = &buffers[WARP_ATTENTION_SINES];
+    gpu_define(&definitions, "ROTARY_WIDTH",
+               sines->storage.kind != GPU_STORAGE_NONE ? gpu_view_row_length(sines) : 0);
     gpu_define(&definitions, "KEY_TILE", is_wide ? WARP_ATTENTION_TILE / 2 : WARP_ATTENTION_TILE);
     if (has_ptx && schedule->limits->has_warp_groups) {
         gpu_define(&definitions, GPU_NEEDS_HOPPER, 1);

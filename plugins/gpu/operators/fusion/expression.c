@@ -348,23 +348,39 @@ static size_t add_resize(gpu_expression *expression, const tenon_node *node, req
     return result;
 }
 
-/* Each element's partner lies in the other half of its head. */
+/* Only the start of a head is rotated, as far as the tables reach. Each element's partner lies in
+ * the other half of that start. */
 static size_t add_rotation(gpu_expression *expression, const tenon_node *node, request wanted)
 {
-    const size_t last = node->outputs[0]->shape.rank - 1;
-    gpu_shift shift = {.shape = node->outputs[0]->shape};
-    shift.amounts[last] = shift.shape.dimensions[last] / 2;
-    const size_t half = shifted(expression, node, wanted, &shift).index.frame;
+    gpu_frames *frames = &expression->frames;
+    const tenon_shape *head = &node->outputs[0]->shape;
+    const size_t last = head->rank - 1;
+    gpu_shift shift = {.shape = *head};
+    const tenon_shape *start = &shift.shape;
+    shift.shape.dimensions[last] = node->inputs[1]->shape.dimensions[last];
+    const bool is_partial = !tenon_shape_equal(start, head);
+    const request own = is_partial ? shifted(expression, node, wanted, &shift) : wanted;
+
+    shift.amounts[last] = start->dimensions[last] / 2;
+    const size_t half = gpu_index_shifted(frames, &own.index, start, &shift).frame;
     shift.wraps = true;
-    const size_t partner = evaluate(expression, node->inputs[0],
-                                    (request){shifted(expression, node, wanted, &shift).index});
-    size_t inputs[3];
-    for (size_t position = 0; position < 3; position++) {
-        inputs[position] = evaluate_input(expression, node, position, wanted);
+    gpu_index other = gpu_index_shifted(frames, &own.index, start, &shift);
+    other = gpu_index_through(frames, &other, start, gpu_index_dense(0, head).strides);
+    const size_t partner = evaluate(expression, node->inputs[0], (request){other});
+    const size_t input = evaluate(expression, node->inputs[0], wanted);
+    size_t tables[2];
+    for (size_t position = 0; position < 2; position++) {
+        const tenon_value *table = node->inputs[1 + position];
+        tables[position] =
+            evaluate(expression, table, broadcast(expression, own, start, &table->shape));
     }
     const size_t result = declare_result(expression, node);
-    PRINT(" EACH v%zu[i] = v%zu[i] * v%zu[i] + (inside%zu ? -v%zu[i] : v%zu[i]) * v%zu[i];", result,
-          inputs[0], inputs[1], half, partner, partner, inputs[2]);
+    PRINT(" EACH v%zu[i] = ", result);
+    if (is_partial) {
+        PRINT("!inside%zu ? v%zu[i] : ", own.index.frame, input);
+    }
+    PRINT("v%zu[i] * v%zu[i] + (inside%zu ? -v%zu[i] : v%zu[i]) * v%zu[i];", input, tables[0], half,
+          partner, partner, tables[1]);
     return result;
 }
 

@@ -77,8 +77,7 @@ static bool can_wait(const gpu_schedule *schedule, const tenon_node *node)
     case TENON_OPERATOR_RESIZE:
         return gpu_sampling_suits(node) && gpu_fills_device(schedule, &result->shape);
     case TENON_OPERATOR_ROTARY:
-        return !operation->as.rotary.is_interleaved && gpu_fills_device(schedule, &result->shape) &&
-               node->inputs[1]->shape.dimensions[3] == result->shape.dimensions[3];
+        return !operation->as.rotary.is_interleaved && gpu_fills_device(schedule, &result->shape);
     case TENON_OPERATOR_REDUCE:
         return operation->as.reduce.function <= TENON_REDUCE_MAXIMUM && suits_team(schedule, node);
     case TENON_OPERATOR_SOFTMAX:

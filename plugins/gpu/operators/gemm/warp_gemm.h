@@ -6,7 +6,7 @@
 #include "kernels/opencl/product_parameters.h"
 #include "plugins/gpu/operators/gemm/description.h"
 
-/* Tells whether the NVIDIA tier takes a GEMM of one matrix, whose epilogue is already fused. Its
+/* Tells whether the NVIDIA tier takes a GEMM whose epilogue is already fused. Its
  * columns lie along `column_axis` of the output, and its factors are summed over `channels`. A bias
  * that differs from row to row is turned into the residual, and a GEMM with more axes of rows than
  * the kernel walks loses its `result`, so that no tail is fused. */
