@@ -152,8 +152,23 @@ typedef struct warp_row_axis {
     int strides[WARP_OFFSETS];
 } warp_row_axis;
 
+#define PREFETCH_LINE_BYTES 128
+#define PREFETCH_RANGES 4
+
+/* A range's lines count from the start of `b`, and may lie before it. */
+typedef struct gpu_line_range {
+    int first;
+    int end;
+} gpu_line_range;
+
+/* These are weights that later steps will read. */
+typedef struct gpu_prefetch {
+    gpu_line_range ranges[PREFETCH_RANGES];
+} gpu_prefetch;
+
 /* Every size and stride that concerns `a` and `b` counts chunks. */
 typedef struct warp_gemm_parameters {
+    gpu_prefetch prefetch;
     int rows;
     int columns;
     int chunks; /* Each sum has this many chunks. */
@@ -220,8 +235,8 @@ typedef struct integer_epilogue {
 } integer_epilogue;
 
 typedef struct integer_gemm_parameters {
-    integer_epilogue epilogue;
     warp_gemm_parameters gemm;
+    integer_epilogue epilogue;
 } integer_gemm_parameters;
 
 typedef struct level_window_parameters {

@@ -31,7 +31,7 @@ tenon_add_plugin(gpu
     operators/integers/layer.c operators/integers/quantization.c
     runtime/buffer.c runtime/context.c runtime/memory.c runtime/ports.c runtime/program.c
     runtime/run.c runtime/weight_chunk.c runtime/weights.c
-    runtime/arguments.c runtime/slabs.c
+    runtime/arguments.c runtime/prefetch.c runtime/slabs.c
     runtime/compilation.c runtime/estimate.c runtime/pace.c runtime/tuning.c
     schedule/placement.c schedule/schedule.c schedule/space.c schedule/view.c)
 target_compile_definitions(tenon_gpu PRIVATE CL_TARGET_OPENCL_VERSION=120)

@@ -402,6 +402,22 @@ INLINE void fill_pipeline(const warp_gemm_parameters *p, global const char *a,
     }
 }
 
+/* The last work groups fetch the first lines, since in a long launch the cache may not keep what
+ * the early ones fetch. */
+INLINE void prefetch_later_weights(const gpu_prefetch *prefetch, global const char *b)
+{
+    const int items = get_global_size(0);
+    const int own = items - 1 - (int)(get_group_id(0) * ITEMS + get_local_id(0));
+    UNROLL
+    for (int index = 0; index < PREFETCH_RANGES; index++) {
+        const gpu_line_range range = prefetch->ranges[index];
+        _Pragma("unroll 1")
+        for (int line = range.first + own; line < range.end; line += items) {
+            prefetch_if(true, b + (long)line * PREFETCH_LINE_BYTES);
+        }
+    }
+}
+
 /* Multiplies the next tile. Only the warps whose part has the position 0 get whole sums. A turn
  * issues its copies first, since a warp cannot go on until the tensor cores take its last step. */
 INLINE void multiply_tile(const warp_gemm_parameters *p, pipeline *line, local chunk *exchange,
@@ -430,6 +446,7 @@ INLINE void multiply_tile(const warp_gemm_parameters *p, pipeline *line, local c
     if (DEPTH_WARPS > 1) {
         add_up_depths(line->memory, sums);
     }
+    prefetch_later_weights(&p->prefetch, line->b[0]);
 }
 
 /* Returns the row and the column of the lane's first sum. */

@@ -5,6 +5,7 @@
 #include "plugins/gpu/device/builder.h"
 #include "plugins/gpu/device/kernel_check.h"
 #include "plugins/gpu/runtime/estimate.h"
+#include "plugins/gpu/runtime/prefetch.h"
 #include "plugins/gpu/runtime/weights.h"
 
 #include <stdlib.h>
@@ -108,6 +109,9 @@ static tenon_status load_schedule(tenon_plugin_program *program, bool *is_refuse
     if (status == TENON_OK &&
         !gpu_count_buffers(&program->schedule, program->weights, program->slot_ports)) {
         status = gpu_out_of_memory(model->host);
+    }
+    if (status == TENON_OK) {
+        gpu_plan_prefetches(&program->schedule, program->weights);
     }
     gpu_builder builder = {model->device, model->host};
     for (size_t index = 0; status == TENON_OK && index < schedule->step_count; index++) {

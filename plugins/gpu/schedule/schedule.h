@@ -16,6 +16,7 @@ typedef struct gpu_kernel {
     const char *label;            /* Profiles show the label, or the name if the label is NULL. */
     bool takes_list;              /* The kernel takes its handles as an operand_list. */
     bool may_exceed_local_memory; /* See gpu_kernel_needs. */
+    bool prefetches;              /* The parameters begin with a gpu_prefetch. See prefetch.h. */
 } gpu_kernel;
 
 /* An argument is a place in device memory. */

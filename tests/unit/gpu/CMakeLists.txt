@@ -44,6 +44,7 @@ tenon_add_test(gpu_half_range test_half_range.c LIBRARIES onnx_harness)
 set(gpu ${PROJECT_SOURCE_DIR}/plugins/gpu)
 tenon_add_test(gpu_weight_chunk test_weight_chunk.c ${gpu}/runtime/weight_chunk.c
                ${gpu}/schedule/view.c LIBRARIES tenon_plugin_common)
+tenon_add_test(gpu_prefetch test_prefetch.c ${gpu}/runtime/prefetch.c LIBRARIES tenon_plugin_common)
 set_tests_properties(gpu_fusion gpu_integers gpu_kernels gpu_random_fusion
                      PROPERTIES LABELS thorough)
 

@@ -162,6 +162,7 @@ void gpu_warps_launch_tiles(gpu_schedule *schedule, const gpu_gemm *gemm, gpu_la
     describe_tiles(tiling, &tiled.problem, parameters);
     launch.kernel.definitions = definitions;
     launch.kernel.may_exceed_local_memory = true;
+    launch.kernel.prefetches = true;
     launch.kernel.label = multiplies_bytes ? tiling->integer_label : tiling->name;
     launch.group_size = WARP_SIZE * tiling->row_warps * tiling->column_warps * tiling->depth_warps;
     launch.items = gpu_warps_count_groups(tiling, &general.problem) * launch.group_size;

@@ -14,8 +14,8 @@ enum {
     FORM_COUNT = 8
 };
 
-/* Adds to `launch` its work items, its label and the macros of warp_tile.cl. `parameters` must lie
- * within the launch's own, and gets its tiles. Each of the `epilogues` is NULL, or has definitions
+/* Adds to `launch` its work items, its label and the macros of warp_tile.cl. `parameters` must
+ * begin the launch's own, and gets its tiles. Each of the `epilogues` is NULL, or has definitions
  * that give the same results as the launch's. */
 void gpu_warps_launch_tiles(gpu_schedule *schedule, const gpu_gemm *gemm, gpu_launch launch,
                             const char *const epilogues[EPILOGUE_FORMS],

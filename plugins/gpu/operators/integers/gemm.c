@@ -141,7 +141,7 @@ static void launch_gemm(gpu_schedule *schedule, const gpu_integer_layer *layer,
     const bool uses_warps = schedule->options.tier != GPU_TIER_PORTABLE;
     const bool is_narrow = layer->buffers[GEMM_OUTPUT].type == TENON_U8;
     const int64_t run = gpu_find_whole_run(layer, uses_warps && is_narrow ? 16 : 4);
-    integer_gemm_parameters parameters = {layer->epilogue, gpu_warps_parameters(gemm)};
+    integer_gemm_parameters parameters = {gpu_warps_parameters(gemm), layer->epilogue};
     gpu_definitions definitions = gpu_define_integer_layer(schedule, layer);
     gpu_define(&definitions, "WHOLE_RUNS", run > 0);
     gpu_launch launch = {
