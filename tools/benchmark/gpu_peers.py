@@ -9,6 +9,7 @@ import multiprocessing
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -200,8 +201,9 @@ def measure(cases: list[Case], known: set[str], patience: float) -> Iterator[tup
             workers[case][0].kill()
         for case in prepared:
             if case.key not in known:
-                workers[case][1].send(None)
-                yield case.key, workers[case][1].recv()
+                with suppress(EOFError, ConnectionError):  # The case's process has died.
+                    workers[case][1].send(None)
+                    yield case.key, workers[case][1].recv()
     finally:
         for process, _ in workers.values():
             process.kill()

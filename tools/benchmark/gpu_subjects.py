@@ -133,13 +133,15 @@ TUNED_ON = {
     "segformer_b0": vision(segformer, 512, 8),
     "wav2vec2": Subject(wav2vec2, lambda batch: [torch.randn(batch, 80000)], 8),
     "gpt2": decoder(lambda: transformers.GPT2LMHeadModel(transformers.GPT2Config()), 512),
+    "poolformer_s12": vision(partial(timm.create_model, "poolformer_s12")),
+    "pythia_160m": decoder(pythia, 512),
 }
 
 # Nobody looks at the profiles of these, so they tell what a new model gets.
 SET_ASIDE = {
     "resnext50": vision(torchvision.models.resnext50_32x4d),
-    "poolformer_s12": vision(partial(timm.create_model, "poolformer_s12")),
+    "pit_small": vision(partial(timm.create_model, "pit_s_224")),
     "t5_encoder": Subject(t5_encoder, lambda batch: [torch.randint(30000, (batch, 256))], 16),
-    "pythia_160m": decoder(pythia, 512),
+    "opt_125m": decoder(lambda: transformers.OPTForCausalLM(transformers.OPTConfig()), 512),
 }
 SUBJECTS = TUNED_ON | SET_ASIDE
