@@ -18,6 +18,9 @@
 /* Every kernel takes at least so many buffers: the working memory, the weights and one port's. */
 #define GPU_USUAL_BUFFERS 3
 
+/* Every kernel's list has room for at least so many tensors. */
+#define GPU_USUAL_TENSORS 8
+
 /* For n from 0 to 2^31 - 1, n / value is (mul_hi(n, multiplier) + n) >> shift. */
 typedef struct gpu_divisor {
     int value;
@@ -123,7 +126,6 @@ typedef struct reduction_parameters {
     int lanes;  /* This many work items, a power of two, share a slice. */
     gpu_divisor slices;
     int output_type;
-    int merges; /* The input is the output of an earlier launch. */
     int numbers[EXPRESSION_NUMBERS];
 } reduction_parameters;
 

@@ -22,11 +22,9 @@
 
 #define ALPHA_BETA(first) as_float(numbers[first]), as_float(numbers[first + 1])
 
-#define EXPRESSION_BUFFERS                                                                         \
-    BUFFER(x0), BUFFER(x1), BUFFER(x2), BUFFER(x3), BUFFER(x4), BUFFER(x5), BUFFER(x6), BUFFER(x7)
 #define EXPRESSION_STARTS                                                                          \
     {                                                                                              \
-        START(x0), START(x1), START(x2), START(x3), START(x4), START(x5), START(x6), START(x7)     \
+        START(0), START(1), START(2), START(3), START(4), START(5), START(6), START(7)             \
     }
 
 /* ---- Coordinates ---- */

@@ -17,10 +17,6 @@
 #include "common/activations.cl"
 #include "common/levels.cl"
 
-#define INTEGER_ARGUMENTS                                                                          \
-    BUFFER(output), BUFFER(a), BUFFER(b), BUFFER(bias), BUFFER(residual), BUFFER(source_scale),    \
-        BUFFER(source_zero), BUFFER(weight_scales), BUFFER(weight_sums)
-
 typedef struct column_sources {
     global const float *bias; /* This may be null. */
     global const float *source_scale;
@@ -31,9 +27,11 @@ typedef struct column_sources {
 
 #define COLUMN_SOURCES                                                                             \
     {                                                                                              \
-        bias ? (global const float *)START(bias) : 0, (global const float *)START(source_scale),   \
-            (global const uchar *)START(source_zero), (global const float *)START(weight_scales),  \
-            (global const int *)START(weight_sums)                                                 \
+        (global const float *)OPTIONAL(GEMM_BIAS),                                                 \
+            (global const float *)START(INTEGER_SOURCE_SCALE),                                     \
+            (global const uchar *)START(INTEGER_SOURCE_ZERO),                                      \
+            (global const float *)START(INTEGER_WEIGHT_SCALES),                                    \
+            (global const int *)START(INTEGER_WEIGHT_SUMS)                                         \
     }
 
 /* A column's sum s stands for (s + offset) scale + bias. */

@@ -27,33 +27,37 @@
 /* A step that is launched many times over all its groups counts those launches here. */
 #define REPEAT_INDEX ((int)get_global_offset(2))
 
-/* A kernel takes MEMORY, which is each of its cl_mems once, and then a handle for each tensor. See
- * GPU_BUFFER_SHIFT. The host defines EXTRA_BUFFERS for more than GPU_USUAL_BUFFERS. */
+/* A kernel takes MEMORY, which is each of its cl_mems once, and then a list with a handle for each
+ * tensor. See GPU_BUFFER_SHIFT. The host defines EXTRA_BUFFERS for more than GPU_USUAL_BUFFERS, and
+ * TENSOR_COUNT for more than GPU_USUAL_TENSORS. */
 #ifndef EXTRA_BUFFERS
 #define EXTRA_BUFFERS(each, handle)
+#endif
+#ifndef TENSOR_COUNT
+#define TENSOR_COUNT GPU_USUAL_TENSORS
 #endif
 #define LATER_BUFFERS(each, handle) each(2, handle) each(3, handle) EXTRA_BUFFERS(each, handle)
 #define DECLARE_BUFFER(number, handle) , global char *buffer_##number
 #define PICK_BUFFER(number, handle) (uint)(handle >> GPU_BUFFER_SHIFT) == number ? buffer_##number :
 #define MEMORY global char *buffer_1 LATER_BUFFERS(DECLARE_BUFFER, )
 
-#define BUFFER(name) ulong name
-#define START(name)                                                                                \
-    ((LATER_BUFFERS(PICK_BUFFER, name) buffer_1) + (name & ((1UL << GPU_BUFFER_SHIFT) - 1)))
-#define OPTIONAL(name) (name ? START(name) : 0)
+typedef struct tensor_list {
+    ulong handles[TENSOR_COUNT];
+} tensor_list;
 
-/* A kernel may take its handles as one list. PRESENT then has a bit for each that is not 0. */
-#ifdef OPERAND_COUNT
-typedef struct operand_list {
-    ulong handles[OPERAND_COUNT];
-} operand_list;
+/* These take a tensor's position in the kernel's argument `tensors`. */
+#define IS_PRESENT(position) (tensors.handles[position] != 0)
+#define START(position)                                                                            \
+    ((LATER_BUFFERS(PICK_BUFFER, tensors.handles[position]) buffer_1) +                            \
+     (tensors.handles[position] & ((1UL << GPU_BUFFER_SHIFT) - 1)))
+#define OPTIONAL(position) (IS_PRESENT(position) ? START(position) : 0)
 
-#define DECLARE_OPERANDS(list)                                                                     \
-    global char *operands[OPERAND_COUNT];                                                          \
+/* Declares the starts of all tensors, for a kernel whose PRESENT has a bit for each that it has. */
+#define DECLARE_OPERANDS()                                                                         \
+    global char *operands[TENSOR_COUNT];                                                           \
     UNROLL                                                                                         \
-    for (int operand = 0; operand < OPERAND_COUNT; operand++)                                      \
-    operands[operand] = PRESENT >> operand & 1 ? START(list.handles[operand]) : 0
-#endif
+    for (int operand = 0; operand < TENSOR_COUNT; operand++)                                       \
+    operands[operand] = PRESENT >> operand & 1 ? START(operand) : 0
 
 typedef struct offsets {
     int of[GPU_MAX_OPERANDS];

@@ -1,5 +1,5 @@
 /* Lets a kernel apply a generated tail to its results, if the host defines EXPRESSION. The kernel's
- * arguments then end with TAIL_ARGUMENTS, and its parameters with the tail's `numbers`. */
+ * parameters then end with the tail's `numbers`. The tail's tensors follow the kernel's `last`. */
 typedef struct tail_operands {
     const int *numbers;
     global char *buffers[1 + TAIL_BUFFERS];
@@ -9,10 +9,12 @@ typedef struct tail_operands {
 #include "common/expression.cl"
 
 #define HAS_TAIL 1
-#define TAIL_ARGUMENTS , BUFFER(x1), BUFFER(x2), BUFFER(x3), BUFFER(x4)
-#define TAIL_OF(parameters)                                                                        \
+#define TAIL_OF(parameters, last)                                                                  \
     {                                                                                              \
-        parameters.numbers, { 0, START(x1), START(x2), START(x3), START(x4) }                      \
+        parameters.numbers,                                                                        \
+        {                                                                                          \
+            0, START((last) + 1), START((last) + 2), START((last) + 3), START((last) + 4)          \
+        }                                                                                          \
     }
 
 /* `at` is the quad's offset in the output. */
@@ -27,7 +29,6 @@ INLINE void apply_tail(const tail_operands *tail, int at, float *quad)
 
 #else
 #define HAS_TAIL 0
-#define TAIL_ARGUMENTS
-#define TAIL_OF(parameters) {0}
+#define TAIL_OF(parameters, last) {0}
 #define apply_tail(tail, at, quad)
 #endif

@@ -192,9 +192,9 @@ INLINE void copy_stage(local chunk *stage, head_lines keys, head_lines values, i
 }
 
 WARP_KERNEL(ITEMS)
-warp_attention(attention_parameters p, MEMORY, BUFFER(output), BUFFER(query), BUFFER(key),
-               BUFFER(value), BUFFER(mask), BUFFER(lengths), BUFFER(cosines), BUFFER(sines))
+warp_attention(attention_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, query, key, value, mask, lengths, cosines, sines };
     local chunk memory[2 * STAGE_CHUNKS + TILE_CHUNKS(QUERY_TILE, KEY_WIDTH)]
         __attribute__((aligned(1024)));
     DECLARE_EXCHANGE(ITEMS);

@@ -14,17 +14,15 @@
 #include "nvidia/warp_epilogue.cl"
 
 #if PARTS > 1
-#define PART_ARGUMENTS , BUFFER(b_1), BUFFER(bias_1), BUFFER(b_2), BUFFER(bias_2)
 #define PARTS_OF(name) {OPTIONAL(name), OPTIONAL(name##_1), OPTIONAL(name##_2)}
 #else
-#define PART_ARGUMENTS
 #define PARTS_OF(name) {OPTIONAL(name)}
 #endif
 
 WARP_KERNEL(ITEMS)
-warp_gemm(warp_gemm_parameters p, MEMORY, BUFFER(output), BUFFER(a), BUFFER(b), BUFFER(bias),
-             BUFFER(residual) PART_ARGUMENTS TAIL_ARGUMENTS)
+warp_gemm(warp_gemm_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, a, b, bias, residual, b_1, bias_1, b_2, bias_2 };
     local chunk memory[LOCAL_CHUNKS] __attribute__((aligned(1024)));
     DECLARE_GROUP_SUMS();
     DECLARE_EXCHANGE(ITEMS);
@@ -35,7 +33,7 @@ warp_gemm(warp_gemm_parameters p, MEMORY, BUFFER(output), BUFFER(a), BUFFER(b), 
     global const char *const weights[] = PARTS_OF(b);
     global const char *const biases[] = PARTS_OF(bias);
     const addend_buffers others = {biases, OPTIONAL(residual)};
-    const tail_operands tail = TAIL_OF(p);
+    const tail_operands tail = TAIL_OF(p, PARTS > 1 ? bias_2 : residual);
     const bool gets_sums = own_part().position == 0;
     pipeline line;
     fill_pipeline(&p, START(a), weights, 0, memory, &line);

@@ -66,7 +66,7 @@ INLINE void find_results(const integer_epilogue *e, local const tile_terms *term
 }
 
 WARP_KERNEL(ITEMS)
-warp_integer_gemm(integer_gemm_parameters p, MEMORY, INTEGER_ARGUMENTS)
+warp_integer_gemm(integer_gemm_parameters p, MEMORY, tensor_list tensors)
 {
     local chunk memory[LOCAL_CHUNKS] __attribute__((aligned(1024)));
     local tile_terms terms;
@@ -76,9 +76,9 @@ warp_integer_gemm(integer_gemm_parameters p, MEMORY, INTEGER_ARGUMENTS)
     if (is_idle(&p.gemm)) {
         return;
     }
-    global const char *const weights[PARTS] = {START(b)};
+    global const char *const weights[PARTS] = {START(GEMM_B)};
     pipeline line;
-    fill_pipeline(&p.gemm, START(a), weights, START(source_zero), memory, &line);
+    fill_pipeline(&p.gemm, START(GEMM_A), weights, START(INTEGER_SOURCE_ZERO), memory, &line);
     const tile own_tile = find_tile(&p.gemm, GROUP_INDEX);
     const int2 first = first_own_sum(&own_tile);
     const bool gets_sums = own_part().position == 0;
@@ -87,7 +87,7 @@ warp_integer_gemm(integer_gemm_parameters p, MEMORY, INTEGER_ARGUMENTS)
     for (int run = 0; RESIDUAL != INTEGER_NO_RESIDUAL && run < OWN_RUNS; run++) {
         const int2 start = start_of_run(first, run);
         if (gets_sums && has_run(&p.gemm, start)) {
-            load_levels(START(residual), place_of_run(&p.gemm, start, WARP_RESIDUAL),
+            load_levels(START(GEMM_RESIDUAL), place_of_run(&p.gemm, start, WARP_RESIDUAL),
                         residuals[run]);
         }
     }
@@ -103,8 +103,8 @@ warp_integer_gemm(integer_gemm_parameters p, MEMORY, INTEGER_ARGUMENTS)
         find_results(&p.epilogue, &terms, start.y - own_tile.first.y, sums, run, residuals[run],
                      results);
         if (gets_sums && has_run(&p.gemm, start)) {
-            store_results(&p.epilogue, START(output), place_of_run(&p.gemm, start, WARP_OUTPUT),
-                          results);
+            store_results(&p.epilogue, START(GEMM_OUTPUT),
+                          place_of_run(&p.gemm, start, WARP_OUTPUT), results);
         }
     }
 }

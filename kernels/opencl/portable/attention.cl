@@ -89,9 +89,9 @@ INLINE void restore_values(const attention_parameters *p, global const char *val
     }
 }
 
-KERNEL attention(attention_parameters p, MEMORY, BUFFER(output), BUFFER(query), BUFFER(key),
-                 BUFFER(value), BUFFER(mask), BUFFER(lengths))
+KERNEL attention(attention_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, query, key, value, mask, lengths };
     local slice left;
     local slice right;
     local float4 weights[TILE][GROUP_SIDE + 1];

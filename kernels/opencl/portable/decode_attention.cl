@@ -433,9 +433,9 @@ INLINE bool is_last_split(global int *counter, local int *ticket, share own)
 }
 #endif
 
-KERNEL decode_attention(decode_parameters p, MEMORY, operand_list list)
+KERNEL decode_attention(decode_parameters p, MEMORY, tensor_list tensors)
 {
-    DECLARE_OPERANDS(list);
+    DECLARE_OPERANDS();
     local float4 staged[VECTORS * WIDTH / 4];
     local float4 shared[RECORD_QUADS > SCRATCH_QUADS ? RECORD_QUADS : SCRATCH_QUADS];
     local int ticket;
@@ -477,9 +477,9 @@ KERNEL decode_attention(decode_parameters p, MEMORY, operand_list list)
 #endif
 }
 
-KERNEL merge_splits(decode_parameters p, MEMORY, operand_list list)
+KERNEL merge_splits(decode_parameters p, MEMORY, tensor_list tensors)
 {
-    DECLARE_OPERANDS(list);
+    DECLARE_OPERANDS();
     const share own = share_of(&p, operands[ATTENTION_LENGTHS]);
     if (own.splits > 1) {
         finish_splits(&p, operands[ATTENTION_OUTPUT], operands[DECODE_PARTIALS], own);

@@ -14,7 +14,7 @@ typedef struct epilogue {
 
 #define EPILOGUE_OF(output, bias, residual)                                                        \
     {                                                                                              \
-        START(output), bias ? START(bias) : 0, residual ? START(residual) : 0                      \
+        START(output), OPTIONAL(bias), OPTIONAL(residual)                                          \
     }
 
 INLINE number load_one(int type, int operand, global const char *data, int at)

@@ -69,9 +69,9 @@ INLINE void add_rows(matrix from, bool has_factors, local float *values, local f
 }
 
 kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
-excite(excitation_parameters p, MEMORY, BUFFER(output), BUFFER(image), BUFFER(squeezed),
-       BUFFER(hidden_weights), BUFFER(hidden_bias), BUFFER(gate_weights), BUFFER(gate_bias))
+excite(excitation_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, image, squeezed, hidden_weights, hidden_bias, gate_weights, gate_bias };
     local float values[ITEMS * WIDTH];
     local float8 scratch[ITEMS];
     const int item = get_local_id(0);
@@ -82,9 +82,10 @@ excite(excitation_parameters p, MEMORY, BUFFER(output), BUFFER(image), BUFFER(sq
     const int hidden_octets = (p.hidden + WIDTH - 1) / WIDTH;
 
     /* Loaded here, the biases arrive while the sums are made. */
-    const float hidden_shift =
-        hidden_bias && item < p.hidden ? load_float(TENON_F32, START(hidden_bias), item) : 0;
-    const float gate_shift = gate_bias && item < octets * WIDTH
+    const float hidden_shift = IS_PRESENT(hidden_bias) && item < p.hidden
+                                   ? load_float(TENON_F32, START(hidden_bias), item)
+                                   : 0;
+    const float gate_shift = IS_PRESENT(gate_bias) && item < octets * WIDTH
                                  ? load_float(TENON_F32, START(gate_bias), first + item)
                                  : 0;
 

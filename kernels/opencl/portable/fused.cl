@@ -64,7 +64,7 @@ INLINE void normalize_row(run_team team, bool root_mean_square, float epsilon, c
 #endif
 
 /* A program repeats this kernel for several expressions. See kernel_text.h. */
-KERNEL GENERATED_NAME(fused_parameters p, MEMORY, EXPRESSION_BUFFERS)
+KERNEL GENERATED_NAME(fused_parameters p, MEMORY, tensor_list tensors)
 {
 #ifdef PIECES
     local float scratch[GROUP_SIZE];

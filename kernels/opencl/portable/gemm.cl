@@ -260,9 +260,9 @@ INLINE void redo_in_floats(const gemm_parameters *p, const share *own, epilogue 
 
 /* A grid that is too small to fill the device is cut into slices along k (split-K). `output` then
  * receives the raw quads as [slice, matrix, row, quad], and finish_slices adds them up. */
-KERNEL tiled_gemm(gemm_parameters p, MEMORY, BUFFER(output), BUFFER(a), BUFFER(b), BUFFER(bias),
-                     BUFFER(residual))
+KERNEL tiled_gemm(gemm_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, a, b, bias, residual };
     local tiles tile;
     local int4 a_rows[TILE_ROWS];
     local int3 output_rows[TILE_ROWS];
@@ -315,9 +315,9 @@ INLINE offsets locate_quad(const gemm_parameters *p, int *column)
     return locate_inner(&p->space, locate_outer(&p->space, matrix), row);
 }
 
-KERNEL finish_slices(gemm_parameters p, MEMORY, BUFFER(output), BUFFER(slices), BUFFER(unused),
-                     BUFFER(bias), BUFFER(residual))
+KERNEL finish_slices(gemm_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, slices, unused, bias, residual };
     if (get_global_id(0) >= count_quads(&p)) {
         return;
     }
@@ -333,9 +333,9 @@ KERNEL finish_slices(gemm_parameters p, MEMORY, BUFFER(output), BUFFER(slices), 
 
 /* Computes a convolution with one channel in each group. Here the columns are the groups, so `a`
  * has columns too, and k is just the tap. */
-KERNEL depthwise(gemm_parameters p, MEMORY, BUFFER(output), BUFFER(a), BUFFER(b), BUFFER(bias),
-                 BUFFER(residual))
+KERNEL depthwise(gemm_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, a, b, bias, residual };
     if (get_global_id(0) >= count_quads(&p)) {
         return;
     }

@@ -190,9 +190,9 @@ INLINE part_arrays part_of(const gemv_parameters *p, global char *const *operand
                          MATRIX_OF(part, operands[GEMV_LEVELS])};
 }
 
-KERNEL gemv(gemv_parameters p, MEMORY, operand_list list)
+KERNEL gemv(gemv_parameters p, MEMORY, tensor_list tensors)
 {
-    DECLARE_OPERANDS(list);
+    DECLARE_OPERANDS();
     local float4 shared[SLAB_QUADS > PARTIAL_QUADS ? SLAB_QUADS : PARTIAL_QUADS];
     local float scratch[NORM ? GROUP_SIZE : 1];
     const uint item = get_local_id(0);

@@ -71,7 +71,7 @@ INLINE void multiply_chunk(local const uint4 *rows, local const uint4 *columns, 
     }
 }
 
-KERNEL integer_gemm(integer_gemm_parameters p, MEMORY, INTEGER_ARGUMENTS)
+KERNEL integer_gemm(integer_gemm_parameters p, MEMORY, tensor_list tensors)
 {
     local uint4 rows[TURN_CHUNKS * PITCH];
     local uint4 columns[TURN_CHUNKS * PITCH];
@@ -80,8 +80,8 @@ KERNEL integer_gemm(integer_gemm_parameters p, MEMORY, INTEGER_ARGUMENTS)
     const int2 first = (int2)(row_tile, column_tile) * TILE;
     const int2 own = (int2)(get_local_id(0) / GROUP_SIDE, get_local_id(0) % GROUP_SIDE);
     const factors from = {
-        (global const uint4 *)START(a), (global const uint4 *)START(b),
-        WINDOWED && HAS_OFFSETS ? *(global const uint4 *)START(source_zero) : (uint4)(0)};
+        (global const uint4 *)START(GEMM_A), (global const uint4 *)START(GEMM_B),
+        WINDOWED && HAS_OFFSETS ? *(global const uint4 *)START(INTEGER_SOURCE_ZERO) : (uint4)(0)};
 
     int sums[4][RUN] = {{0}};
     for (int k = 0; k < p.gemm.chunks; k += TURN_CHUNKS) {
@@ -105,8 +105,8 @@ KERNEL integer_gemm(integer_gemm_parameters p, MEMORY, INTEGER_ARGUMENTS)
     for (int i = 0; i < 4; i++) {
         const int2 start = (int2)(first.x + own.x + i * GROUP_SIDE, column);
         if (has_run(&p.gemm, start)) {
-            finish_run(&p.epilogue, START(output), place_of_run(&p.gemm, start, WARP_OUTPUT),
-                       START(residual), place_of_run(&p.gemm, start, WARP_RESIDUAL), terms,
+            finish_run(&p.epilogue, START(GEMM_OUTPUT), place_of_run(&p.gemm, start, WARP_OUTPUT),
+                       START(GEMM_RESIDUAL), place_of_run(&p.gemm, start, WARP_RESIDUAL), terms,
                        sums[i]);
         }
     }

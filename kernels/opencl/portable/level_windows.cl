@@ -79,7 +79,7 @@ INLINE void store_maxima(global char *output, run_place place, const int maxima[
     store_levels(output, place, words);
 }
 
-KERNEL level_windows(level_window_parameters p, MEMORY, INTEGER_ARGUMENTS)
+KERNEL level_windows(level_window_parameters p, MEMORY, tensor_list tensors)
 {
     int position = get_global_id(0);
     if (position >= p.space.outer_count * p.runs.value) {
@@ -89,7 +89,7 @@ KERNEL level_windows(level_window_parameters p, MEMORY, INTEGER_ARGUMENTS)
     own.channel = RUN * take_digit(&position, p.runs);
     own.at = locate_outer(&p.space, position);
     own.origin = window_origin(&p.window, own.at);
-    own.outside = HAS_OFFSETS ? *(global const uchar *)START(source_zero) * 0x01010101u : 0;
+    own.outside = HAS_OFFSETS ? *(global const uchar *)START(INTEGER_SOURCE_ZERO) * 0x01010101u : 0;
     const column_sources sources = COLUMN_SOURCES;
     column_terms terms[RUN];
     UNROLL
@@ -103,7 +103,7 @@ KERNEL level_windows(level_window_parameters p, MEMORY, INTEGER_ARGUMENTS)
         UNROLL
 #endif
         for (int across = 0; across < (WIDTH ? WIDTH : p.window.sizes[2].value); across++) {
-            add_tap(&p, START(a), START(b), &own, down, across, sums);
+            add_tap(&p, START(GEMM_A), START(GEMM_B), &own, down, across, sums);
         }
     }
 
@@ -111,10 +111,11 @@ KERNEL level_windows(level_window_parameters p, MEMORY, INTEGER_ARGUMENTS)
     UNROLL
     for (int i = 0; i < PIXELS; i++) {
         if (i < pixels && POOLS) {
-            store_maxima(START(output), place_of_pixel(&p, GEMM_OUTPUT, &own, i), sums[i]);
+            store_maxima(START(GEMM_OUTPUT), place_of_pixel(&p, GEMM_OUTPUT, &own, i), sums[i]);
         } else if (i < pixels) {
-            finish_run(&p.epilogue, START(output), place_of_pixel(&p, GEMM_OUTPUT, &own, i),
-                       START(residual), place_of_pixel(&p, GEMM_RESIDUAL, &own, i), terms, sums[i]);
+            finish_run(&p.epilogue, START(GEMM_OUTPUT), place_of_pixel(&p, GEMM_OUTPUT, &own, i),
+                       START(GEMM_RESIDUAL), place_of_pixel(&p, GEMM_RESIDUAL, &own, i), terms,
+                       sums[i]);
         }
     }
 }

@@ -2,9 +2,9 @@
 #include "common/number.cl"
 
 /* The space's offset into the input leaves out the axis that is indexed. */
-KERNEL gather(gather_parameters p, MEMORY, BUFFER(output), BUFFER(input), BUFFER(indices),
-              BUFFER(fault))
+KERNEL gather(gather_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, input, indices, fault };
     if (get_global_id(0) >= p.space.outer_count) {
         return;
     }
@@ -31,8 +31,9 @@ INLINE int fold_into_axis(int mode, int coordinate, int size)
     return coordinate < 0 ? 0 : size - 1;
 }
 
-KERNEL pad(pad_parameters p, MEMORY, BUFFER(output), BUFFER(input), BUFFER(fill))
+KERNEL pad(pad_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, input, fill };
     if (get_global_id(0) >= p.count) {
         return;
     }
@@ -58,16 +59,16 @@ KERNEL pad(pad_parameters p, MEMORY, BUFFER(output), BUFFER(input), BUFFER(fill)
     number value = 0;
     if (!is_padding || p.mode != TENON_PAD_FILL) {
         value = load(p.type, START(input), source);
-    } else if (fill) {
+    } else if (IS_PRESENT(fill)) {
         value = load(p.type, START(fill), 0);
     }
     store(p.type, START(output), target, value);
 }
 
 /* The space covers the update. The position is clamped, so that no value of it leaves the cache. */
-KERNEL update_slice(update_slice_parameters p, MEMORY, BUFFER(cache), BUFFER(update),
-                    BUFFER(position))
+KERNEL update_slice(update_slice_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { cache, update, position };
     if (get_global_id(0) >= p.space.outer_count) {
         return;
     }

@@ -6,9 +6,9 @@
 #include "common/codes.cl"
 
 /* Each work item writes one quad of the output, whose rows are padded with zeros. */
-KERNEL dequantize(dequantize_parameters p, MEMORY, BUFFER(output), BUFFER(codes), BUFFER(scales),
-                  BUFFER(zeros), BUFFER(levels))
+KERNEL dequantize(dequantize_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, codes, scales, zeros, levels };
     int row = get_global_id(0);
     const int column = 4 * take_digit(&row, p.quads);
     if (row >= p.rows) {
@@ -22,10 +22,9 @@ KERNEL dequantize(dequantize_parameters p, MEMORY, BUFFER(output), BUFFER(codes)
 }
 
 /* Each work item writes one element, in the order of the output's memory. */
-KERNEL quantized_gather(quantized_gather_parameters p, MEMORY, BUFFER(output), BUFFER(codes),
-                        BUFFER(scales), BUFFER(zeros), BUFFER(levels), BUFFER(indices),
-                        BUFFER(fault))
+KERNEL quantized_gather(quantized_gather_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, codes, scales, zeros, levels, indices, fault };
     if (get_global_id(0) >= p.space.outer_count) {
         return;
     }

@@ -83,10 +83,9 @@ INLINE unit_state apply_gates(unit_state state, int phase, const float x[GATES],
 
 #define FLOATS(buffer) ((global float *)START(buffer))
 
-KERNEL recurrent(recurrent_parameters p, MEMORY, BUFFER(output), BUFFER(last_state),
-                 BUFFER(projections), BUFFER(weights), BUFFER(first_state), BUFFER(bias),
-                 BUFFER(lengths), BUFFER(scratch))
+KERNEL recurrent(recurrent_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, last_state, projections, weights, first_state, bias, lengths, scratch };
     local float factors[RECURRENT_FACTORS];
     local float parts[ROWS][GATES][GROUP_SIZE];
 
@@ -118,8 +117,8 @@ KERNEL recurrent(recurrent_parameters p, MEMORY, BUFFER(output), BUFFER(last_sta
     float unit_bias = 0;
     if (is_owner) {
         saved += (row * p.directions + direction) * p.units + unit;
-        length = lengths ? ((global const long *)START(lengths))[row] : p.steps;
-        unit_bias = bias ? FLOATS(bias)[direction * p.units + unit] : 0;
+        length = IS_PRESENT(lengths) ? ((global const long *)START(lengths))[row] : p.steps;
+        unit_bias = IS_PRESENT(bias) ? FLOATS(bias)[direction * p.units + unit] : 0;
         if (launch == 0) {
             global const float *first =
                 FLOATS(first_state) + offset_in(p.state_strides, 0, row, direction, unit);

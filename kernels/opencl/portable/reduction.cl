@@ -3,9 +3,11 @@
  * With IS_ALONG, a run lies along one row. Otherwise it lies across WIDTH rows, which count as one
  * here, and neighboring work items take neighboring rows. A row has `lanes` work items, which take
  * its runs in turn and then combine their results in local memory, in a fixed order. A work group
- * takes one slice of its rows, and the output is [slice, row].
+ * takes one slice of its rows, and the output is [slice, row]. A work item computes BATCH runs
+ * before it adds any, so that their loads are in flight together.
  *
- * REDUCTION_MOMENTS gives all the means and then all the variances. */
+ * REDUCTION_MOMENTS gives all the means and then all the variances. With MERGES, the input is the
+ * output of an earlier launch. */
 #include "common/quads.cl"
 
 #include "common/activations.cl"
@@ -23,7 +25,8 @@ typedef struct partial {
     float count;
 } partial;
 
-INLINE void add_run(partial *own, const float *values)
+/* The variance within each slice adds to the variance of the slices' means. */
+INLINE void add_run(partial *own, const float *values, const float *variances)
 {
     UNROLL
     for (int row = 0; row < OWN_ROWS; row++) {
@@ -32,7 +35,8 @@ INLINE void add_run(partial *own, const float *values)
     EACH {
         const float distance = values[i] - own->origins[i % OWN_ROWS];
         own->totals[i % OWN_ROWS] = fold_floats(FUNCTION, own->totals[i % OWN_ROWS], distance);
-        own->squares[i % OWN_ROWS] += distance * distance;
+        own->squares[i % OWN_ROWS] +=
+            distance * distance + (FINDS_MOMENTS && MERGES ? variances[i] : 0);
     }
     own->count += WIDTH / OWN_ROWS;
 }
@@ -78,12 +82,20 @@ INLINE void merge_lanes(partial *own, local float (*shared)[GROUP_SIZE], uint ot
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-KERNEL reduction(reduction_parameters p, MEMORY, EXPRESSION_BUFFERS)
+INLINE void store_rows(int type, global char *output, int at, const float *results)
+{
+#if OWN_ROWS > 1
+    store_pieces((run_team)TEAM_OF_ONE, results, type, output, at);
+#else
+    store_float(type, output, at, results[0]);
+#endif
+}
+
+KERNEL reduction(reduction_parameters p, MEMORY, tensor_list tensors)
 {
     local float shared[1 + (1 + FINDS_MOMENTS) * OWN_ROWS][GROUP_SIZE];
     const int *const numbers = p.numbers;
     global char *const x[] = EXPRESSION_STARTS;
-    const run_team team = TEAM_OF_ONE;
     const uint item = get_local_id(0);
     const uint group_rows = GROUP_SIZE / p.lanes;
     const int lane = IS_ALONG ? item % p.lanes : item / group_rows;
@@ -97,17 +109,27 @@ KERNEL reduction(reduction_parameters p, MEMORY, EXPRESSION_BUFFERS)
         own.totals[i] = fold_identity(FUNCTION);
     }
     const int length = row < p.rows ? p.length : 0;
-#if HAS_PTX
-    _Pragma("unroll 4")
-#endif
-    for (int run = lane; run < length; run += p.lanes) {
-        const int position = (slice * p.length + run) * p.rows + row;
-        EXPRESSION
-        add_run(&own, RESULT);
-        if (FINDS_MOMENTS && p.merges) {
-            /* The variance within each slice adds to the variance of the slices' means. */
-            global const float *variances = (global const float *)x[1] + p.length * p.rows * WIDTH;
-            EACH own.squares[i % OWN_ROWS] += variances[position * WIDTH + i];
+    for (int first = lane; first < length; first += BATCH * p.lanes) {
+        float runs[BATCH][WIDTH];
+        float variances[BATCH][WIDTH];
+        UNROLL
+        for (int n = 0; n < BATCH; n++) {
+            /* A run past the end repeats the first, and is neither stored nor added. */
+            const run_team team = {0, 1, WIDTH, first + n * p.lanes < length};
+            const int run = team.exists ? first + n * p.lanes : first;
+            const int position = (slice * p.length + run) * p.rows + row;
+            EXPRESSION
+            EACH runs[n][i] = RESULT[i];
+            if (FINDS_MOMENTS && MERGES) {
+                const int at = (p.length * p.rows + position) * WIDTH;
+                EACH variances[n][i] = ((global const float *)x[1])[at + i];
+            }
+        }
+        UNROLL
+        for (int n = 0; n < BATCH; n++) {
+            if (first + n * p.lanes < length) {
+                add_run(&own, runs[n], variances[n]);
+            }
         }
     }
     if (FINDS_MOMENTS) {
@@ -122,12 +144,12 @@ KERNEL reduction(reduction_parameters p, MEMORY, EXPRESSION_BUFFERS)
     const float count = (float)p.length * (WIDTH / OWN_ROWS);
     UNROLL
     for (int i = 0; i < OWN_ROWS; i++) {
-        const int at = (slice * p.rows + row) * OWN_ROWS + i;
-        store_float(p.output_type, x[0], at,
-                    FUNCTION == TENON_REDUCE_MEAN ? own.totals[i] / count : own.totals[i]);
-        if (FINDS_MOMENTS) {
-            const float squares = own.squares[i] < 0 ? 0 : own.squares[i];
-            store_float(TENON_F32, x[0], p.slices.value * p.rows * OWN_ROWS + at, squares / count);
-        }
+        own.totals[i] /= FUNCTION == TENON_REDUCE_MEAN ? count : 1;
+        own.squares[i] = (own.squares[i] < 0 ? 0 : own.squares[i]) / count;
+    }
+    const int at = (slice * p.rows + row) * OWN_ROWS;
+    store_rows(p.output_type, x[0], at, own.totals);
+    if (FINDS_MOMENTS) {
+        store_rows(TENON_F32, x[0], p.slices.value * p.rows * OWN_ROWS + at, own.squares);
     }
 }

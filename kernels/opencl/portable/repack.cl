@@ -2,8 +2,9 @@
  * work item writes one quad. */
 #include "common/quads.cl"
 
-KERNEL repack(repack_parameters p, MEMORY, BUFFER(output), BUFFER(input))
+KERNEL repack(repack_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, input };
     int row = get_global_id(0);
     if (row >= p.space.outer_count * p.quads.value) {
         return;

@@ -84,9 +84,9 @@ INLINE number pool_cell(const roi_align_parameters *p, global const char *input,
 }
 
 /* The buffers of the regions and of their images' indices are dense. */
-KERNEL roi_align(roi_align_parameters p, MEMORY, BUFFER(output), BUFFER(input), BUFFER(regions),
-                 BUFFER(indices), BUFFER(fault))
+KERNEL roi_align(roi_align_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, input, regions, indices, fault };
     if (get_global_id(0) >= p.space.outer_count) {
         return;
     }

@@ -19,9 +19,9 @@ INLINE float4 rotate_quad(const rotary_parameters *p, const offsets *at, float4 
            partners * load_reals(ROTARY_SINES, sines, at->of[ROTARY_SINES]);
 }
 
-KERNEL rotary(rotary_parameters p, MEMORY, BUFFER(output), BUFFER(input), BUFFER(cosines),
-              BUFFER(sines))
+KERNEL rotary(rotary_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, input, cosines, sines };
     if (get_global_id(0) >= p.space.outer_count) {
         return;
     }

@@ -85,8 +85,9 @@ INLINE number fold_row(const rows_parameters *p, row_lane row, global const char
     return fold_lanes(p, row, shared, function, total);
 }
 
-KERNEL reduce(rows_parameters p, MEMORY, BUFFER(output), BUFFER(input))
+KERNEL reduce(rows_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, input };
     local number shared[GROUP_SIZE];
     const row_lane row = find_lane(&p);
     const int function = p.function == TENON_REDUCE_PRODUCT   ? TENON_BINARY_MULTIPLY
@@ -103,8 +104,9 @@ KERNEL reduce(rows_parameters p, MEMORY, BUFFER(output), BUFFER(input))
 }
 
 /* Finds the extreme value, which is NaN if any element is, and then its first position. */
-KERNEL find_extreme(rows_parameters p, MEMORY, BUFFER(output), BUFFER(input))
+KERNEL find_extreme(rows_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, input };
     local number shared[GROUP_SIZE];
     local int positions[GROUP_SIZE];
     const row_lane row = find_lane(&p);
@@ -130,8 +132,9 @@ KERNEL find_extreme(rows_parameters p, MEMORY, BUFFER(output), BUFFER(input))
 
 /* Here each lane takes one contiguous run of the row, and starts from the sum of the runs before
  * it. */
-KERNEL cumulative_sum(rows_parameters p, MEMORY, BUFFER(output), BUFFER(input))
+KERNEL cumulative_sum(rows_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, input };
     local number shared[GROUP_SIZE];
     const row_lane row = find_lane(&p);
     const int run = (row.length + p.lanes - 1) / p.lanes;
@@ -157,9 +160,9 @@ KERNEL cumulative_sum(rows_parameters p, MEMORY, BUFFER(output), BUFFER(input))
 /* Applies rows of updates to the output, whose offset leaves out the axis that is indexed. In each
  * round every lane loads one update. Of the lanes that have the same target, the first applies all
  * their updates in order. So any type combines without atomics, and the last replacement wins. */
-KERNEL scatter(rows_parameters p, MEMORY, BUFFER(output), BUFFER(updates), BUFFER(indices),
-               BUFFER(fault))
+KERNEL scatter(rows_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, updates, indices, fault };
     local number values[GROUP_SIZE];
     local int targets[GROUP_SIZE];
     const row_lane row = find_lane(&p);
@@ -196,8 +199,9 @@ KERNEL scatter(rows_parameters p, MEMORY, BUFFER(output), BUFFER(updates), BUFFE
 
 /* `function` says whether to give the logarithm. In that case the terms of the largest elements,
  * which are 1, are counted apart, since adding them would round away the small terms. */
-KERNEL softmax(rows_parameters p, MEMORY, BUFFER(output), BUFFER(input))
+KERNEL softmax(rows_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, input };
     local number shared[GROUP_SIZE];
     const row_lane row = find_lane(&p);
     const number largest = fold_row(&p, row, START(input), shared, TENON_BINARY_MAXIMUM, 0, false);
@@ -224,9 +228,9 @@ KERNEL softmax(rows_parameters p, MEMORY, BUFFER(output), BUFFER(input))
 
 /* `function` says whether the mean is taken to be zero. The variance has a pass of its own, since
  * the difference of two large sums would lose it. */
-KERNEL normalize_rows(rows_parameters p, MEMORY, BUFFER(output), BUFFER(input), BUFFER(scale),
-                      BUFFER(bias))
+KERNEL normalize_rows(rows_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, input, scale, bias };
     local number shared[GROUP_SIZE];
     const row_lane row = find_lane(&p);
     const number sum = fold_row(&p, row, START(input), shared, TENON_BINARY_ADD, 0, false);
@@ -236,10 +240,10 @@ KERNEL normalize_rows(rows_parameters p, MEMORY, BUFFER(output), BUFFER(input), 
     for (int index = row.lane; index < row.length; index += p.lanes) {
         const offsets at = locate_inner(&p.space, row.start, index);
         number value = (load(p.type, START(input), at.of[ROWS_INPUT]) - mean) * factor;
-        if (scale) {
+        if (IS_PRESENT(scale)) {
             value *= load(p.factor_type, START(scale), at.of[ROWS_SCALE]);
         }
-        if (bias) {
+        if (IS_PRESENT(bias)) {
             value += load(p.factor_type, START(bias), at.of[ROWS_BIAS]);
         }
         store(p.output_type, START(output), at.of[ROWS_OUTPUT], value);

@@ -42,8 +42,9 @@ INLINE int count_better(const ranking_parameters *p, global const char *input, o
 
 /* Does one pass of a merge sort. Each work item finds one element's place by searching the other
  * runs of its set. Only the best `count` of a run matter, and the rest are never written. */
-KERNEL merge_runs(ranking_parameters p, MEMORY, BUFFER(merged), BUFFER(input), BUFFER(runs))
+KERNEL merge_runs(ranking_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { merged, input, runs };
     const int length = p.length.value;
     if (get_global_id(0) >= p.space.outer_count * length) {
         return;
@@ -54,7 +55,7 @@ KERNEL merge_runs(ranking_parameters p, MEMORY, BUFFER(merged), BUFFER(input), B
     if (rank >= p.count.value) {
         return;
     }
-    global const int *order = runs ? INTS(runs) + row * length : 0;
+    global const int *order = IS_PRESENT(runs) ? INTS(runs) + row * length : 0;
     const offsets start = locate_outer(&p.space, row);
     const int position = order ? order[index] : index;
     const int own_run = index / p.run;
@@ -72,9 +73,9 @@ KERNEL merge_runs(ranking_parameters p, MEMORY, BUFFER(merged), BUFFER(input), B
     }
 }
 
-KERNEL take_best(ranking_parameters p, MEMORY, BUFFER(values), BUFFER(input), BUFFER(order),
-                 BUFFER(positions))
+KERNEL take_best(ranking_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { values, input, order, positions };
     if (get_global_id(0) >= p.space.outer_count * p.count.value) {
         return;
     }
@@ -108,9 +109,9 @@ INLINE int next_flag(global const int *flags, int first, int end)
 
 /* Flags the boxes that are kept, in their order. A work group takes one batch row and class. Each
  * box that it keeps clears the flags of the later boxes that overlap it. */
-KERNEL suppress(suppression_parameters p, MEMORY, BUFFER(kept), BUFFER(boxes), BUFFER(scores),
-                BUFFER(orders))
+KERNEL suppress(suppression_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { kept, boxes, scores, orders };
     const int start = GROUP_INDEX * p.boxes;
     const size_t first_box = (size_t)GROUP_INDEX / p.classes * p.boxes;
     global const float *corners = (global const float *)START(boxes) + 4 * first_box;
@@ -136,9 +137,9 @@ KERNEL suppress(suppression_parameters p, MEMORY, BUFFER(kept), BUFFER(boxes), B
 /* Lists the positions of the flags, and then zeros. Given `order`, it lists boxes instead. Each
  * work item writes one entry, by searching for where the running count passes the entry's
  * number. */
-KERNEL list_flags(listing_parameters p, MEMORY, BUFFER(output), BUFFER(count), BUFFER(totals),
-                  BUFFER(order))
+KERNEL list_flags(listing_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, count, totals, order };
     if (get_global_id(0) >= p.capacity) {
         return;
     }
@@ -155,7 +156,7 @@ KERNEL list_flags(listing_parameters p, MEMORY, BUFFER(output), BUFFER(count), B
     const bool exists = low < p.length;
     const int position = exists ? low : 0;
     const int at = entry * p.strides[0];
-    if (order) {
+    if (IS_PRESENT(order)) {
         const int line = position / p.boxes;
         store_long(TENON_I64, START(output), at, line / p.classes);
         store_long(TENON_I64, START(output), at + p.strides[1], line % p.classes);

@@ -70,9 +70,9 @@ INLINE int locate(const int strides[3], int batch, int row, int column)
 #endif
 
 kernel __attribute__((reqd_work_group_size(STRIPS * LANES, 1, 1))) void
-strips(strip_parameters p, MEMORY, BUFFER(output), BUFFER(input), BUFFER(weights), BUFFER(bias),
-       BUFFER(residual) TAIL_ARGUMENTS)
+strips(strip_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, input, weights, bias, residual };
     const uint own = (uint)get_local_id(0) % STRIPS;
     const int lane = LANES > 1 ? (uint)get_local_id(0) / STRIPS : 0;
     const int strip = GROUP_INDEX * STRIPS + own;
@@ -91,7 +91,8 @@ strips(strip_parameters p, MEMORY, BUFFER(output), BUFFER(input), BUFFER(weights
     float4 results[PIXELS];
     UNROLL
     for (int i = 0; i < PIXELS; i++) {
-        results[i] = bias && lane == 0 ? load_reals(GEMM_BIAS, START(bias), channel) : OUTSIDE;
+        results[i] =
+            IS_PRESENT(bias) && lane == 0 ? load_reals(GEMM_BIAS, START(bias), channel) : OUTSIDE;
     }
     UNROLL_ROWS
     for (int down = lane; down < WINDOW_HEIGHT; down += LANES) {
@@ -132,7 +133,7 @@ strips(strip_parameters p, MEMORY, BUFFER(output), BUFFER(input), BUFFER(weights
     }
 
     /* All loads come before the stores. A pixel past the end repeats the last. */
-    const tail_operands tail = TAIL_OF(p);
+    const tail_operands tail = TAIL_OF(p, residual);
     float quads[PIXELS][4];
     UNROLL
     for (int i = 0; i < PIXELS; i++) {

@@ -40,8 +40,9 @@ INLINE uint find_level(const unfold_parameters *p, global const char *input, off
     return exists ? level : zero_point;
 }
 
-KERNEL unfold(unfold_parameters p, MEMORY, BUFFER(output), BUFFER(input), BUFFER(zero))
+KERNEL unfold(unfold_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, input, zero };
     int row = get_global_id(0);
     if (row >= p.space.outer_count * p.parts.value) {
         return;

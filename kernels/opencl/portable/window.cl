@@ -17,8 +17,9 @@ INLINE tap_range taps_between(const gpu_window *window, int axis, int origin, in
     return range;
 }
 
-KERNEL pool(pool_parameters p, MEMORY, BUFFER(output), BUFFER(input))
+KERNEL pool(pool_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, input };
     if (get_global_id(0) >= p.space.outer_count) {
         return;
     }
@@ -57,9 +58,9 @@ KERNEL pool(pool_parameters p, MEMORY, BUFFER(output), BUFFER(input))
 }
 
 /* The four tables are dense. */
-KERNEL resize(resize_parameters p, MEMORY, BUFFER(output), BUFFER(input), BUFFER(rows),
-              BUFFER(row_weights), BUFFER(columns), BUFFER(column_weights))
+KERNEL resize(resize_parameters p, MEMORY, tensor_list tensors)
 {
+    enum { output, input, rows, row_weights, columns, column_weights };
     if (get_global_id(0) >= p.space.outer_count) {
         return;
     }

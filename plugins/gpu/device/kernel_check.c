@@ -11,9 +11,9 @@ static cl_int launch_idly(const tenon_plugin_device *device, cl_kernel kernel,
     static const cl_ulong zeros[MOST_PARAMETER_BYTES / sizeof(cl_ulong)];
     cl_command_queue queue = device->connection->queue;
     cl_int code = clSetKernelArg(kernel, 0, needs->parameter_bytes, zeros);
-    const size_t last = needs->buffer_count + needs->tensor_count;
+    const size_t last = needs->buffer_count + 1;
     for (cl_uint index = 1; code == CL_SUCCESS && index <= last; index++) {
-        const size_t bytes = index <= needs->buffer_count ? sizeof(cl_mem) : sizeof(cl_ulong);
+        const size_t bytes = index < last ? sizeof(cl_mem) : needs->handle_count * sizeof(cl_ulong);
         code = clSetKernelArg(kernel, index, bytes, zeros);
     }
     if (code == CL_SUCCESS) {

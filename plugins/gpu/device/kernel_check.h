@@ -10,7 +10,7 @@ typedef struct gpu_kernel_needs {
     size_t group_size;
     size_t parameter_bytes;
     size_t buffer_count;
-    size_t tensor_count;
+    size_t handle_count;
     /* The kernel may declare more local memory than the device reports, since NVIDIA's cards have
      * more. It must return at once if all its parameters are zero. */
     bool may_exceed_local_memory;

@@ -47,13 +47,12 @@ void gpu_define(gpu_definitions *definitions, const char *name, int64_t number)
                                             "#define %s %lld\n", name, (long long)number);
 }
 
-void gpu_define_list(gpu_definitions *definitions, const gpu_view *tensors, size_t count)
+void gpu_define_present(gpu_definitions *definitions, const gpu_view *tensors, size_t count)
 {
     int64_t present = 0;
     for (size_t index = 0; index < count; index++) {
         present |= (int64_t)(tensors[index].storage.kind != GPU_STORAGE_NONE) << index;
     }
-    gpu_define(definitions, "OPERAND_COUNT", (int64_t)count);
     gpu_define(definitions, "PRESENT", present);
 }
 

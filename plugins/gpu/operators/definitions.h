@@ -13,8 +13,8 @@ typedef struct gpu_definitions {
 gpu_definitions gpu_define_buffers(tenon_element_type type, const gpu_view *buffers, size_t count);
 void gpu_define(gpu_definitions *definitions, const char *name, int64_t number);
 
-/* Adds the macros of a kernel that takes its tensors as a list. */
-void gpu_define_list(gpu_definitions *definitions, const gpu_view *tensors, size_t count);
+/* Tells a kernel which of its tensors are present, as DECLARE_OPERANDS needs. */
+void gpu_define_present(gpu_definitions *definitions, const gpu_view *tensors, size_t count);
 
 /* Says how a kernel's work items exchange values: by PTX, within subgroups, or in local memory. */
 void gpu_define_shuffles(gpu_definitions *definitions, const gpu_schedule *schedule);

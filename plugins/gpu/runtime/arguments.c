@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define EXTRA_BUFFERS "#define EXTRA_BUFFERS(each, handle)"
+#define EXTRA_ARGUMENTS "#define TENSOR_COUNT %zu\n#define EXTRA_BUFFERS(each, handle)"
 
 typedef struct placement {
     const workspace *memory;
@@ -43,23 +43,29 @@ static size_t count_buffers(const placement *places, const gpu_step *step)
     return count > GPU_USUAL_BUFFERS ? count : GPU_USUAL_BUFFERS;
 }
 
-static bool define_extra_buffers(gpu_step *step)
+static bool define_extra_arguments(gpu_step *step)
 {
     const size_t kept_bytes = step->parameter_bytes + strlen(step->kernel.definitions);
     const size_t most_added_bytes =
-        sizeof EXTRA_BUFFERS + step->buffer_count * sizeof " each(99, handle)";
+        sizeof EXTRA_ARGUMENTS + step->buffer_count * sizeof " each(99, handle)";
     char *block = realloc(step->parameters, kept_bytes + most_added_bytes);
     if (!block) {
         return false;
     }
     step->parameters = block;
     step->kernel.definitions = block + step->parameter_bytes;
-    char *end = stpcpy(block + kept_bytes, EXTRA_BUFFERS);
+    char *end = block + kept_bytes;
+    end += sprintf(end, EXTRA_ARGUMENTS, gpu_count_handles(step));
     for (size_t number = GPU_USUAL_BUFFERS + 1; number <= step->buffer_count; number++) {
         end += sprintf(end, " each(%zu, handle)", number);
     }
     stpcpy(end, "\n");
     return true;
+}
+
+size_t gpu_count_handles(const gpu_step *step)
+{
+    return step->argument_count > GPU_USUAL_TENSORS ? step->argument_count : GPU_USUAL_TENSORS;
 }
 
 bool gpu_count_buffers(gpu_schedule *schedule, cached_weights *const *weights,
@@ -70,7 +76,9 @@ bool gpu_count_buffers(gpu_schedule *schedule, cached_weights *const *weights,
     for (size_t index = 0; has_memory && index < schedule->step_count; index++) {
         gpu_step *step = &schedule->steps[index];
         step->buffer_count = count_buffers(&places, step);
-        has_memory = step->buffer_count == GPU_USUAL_BUFFERS || define_extra_buffers(step);
+        if (step->buffer_count > GPU_USUAL_BUFFERS || step->argument_count > GPU_USUAL_TENSORS) {
+            has_memory = define_extra_arguments(step);
+        }
     }
     return has_memory;
 }
@@ -92,7 +100,7 @@ static cl_ulong make_handle(gpu_address address, cl_mem *buffers)
 cl_int gpu_set_tensors(cl_kernel kernel, const gpu_step *step, const gpu_address *addresses)
 {
     cl_mem buffers[GPU_MAX_ARGUMENTS] = {0};
-    cl_ulong handles[GPU_MAX_ARGUMENTS];
+    cl_ulong handles[GPU_MAX_ARGUMENTS] = {0};
     for (size_t index = 0; index < step->argument_count; index++) {
         handles[index] = make_handle(addresses[index], buffers);
     }
@@ -101,9 +109,6 @@ cl_int gpu_set_tensors(cl_kernel kernel, const gpu_step *step, const gpu_address
     for (size_t index = 0; code == CL_SUCCESS && index < step->buffer_count; index++) {
         code = clSetKernelArg(kernel, next++, sizeof(cl_mem), &buffers[index]);
     }
-    const size_t together = step->kernel.takes_list ? step->argument_count : 1;
-    for (size_t index = 0; code == CL_SUCCESS && index < step->argument_count; index += together) {
-        code = clSetKernelArg(kernel, next++, together * sizeof *handles, &handles[index]);
-    }
-    return code;
+    const size_t list_bytes = gpu_count_handles(step) * sizeof *handles;
+    return code == CL_SUCCESS ? clSetKernelArg(kernel, next, list_bytes, handles) : code;
 }

@@ -81,7 +81,7 @@ static tenon_status check_kernels(const tenon_plugin_program *program)
                                         step->group_size,
                                         step->parameter_bytes,
                                         step->buffer_count,
-                                        step->argument_count,
+                                        gpu_count_handles(step),
                                         step->kernel.may_exceed_local_memory};
         if (is_first_of_its_kernel(program, index)) {
             status = gpu_kernel_check(program->model->device, program->code[index], &needs);

@@ -14,7 +14,6 @@ typedef struct gpu_kernel {
     const char *definitions; /* These macros go before the source. */
     const char *name;
     const char *label;            /* Profiles show the label, or the name if the label is NULL. */
-    bool takes_list;              /* The kernel takes its handles as an operand_list. */
     bool may_exceed_local_memory; /* See gpu_kernel_needs. */
     bool prefetches;              /* The parameters begin with a gpu_prefetch. See prefetch.h. */
 } gpu_kernel;

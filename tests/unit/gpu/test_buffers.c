@@ -168,8 +168,7 @@ static void test_device_tensors_cost_no_transfer_and_no_argument(void **state)
     assert_ok(tenon_infer_request_bind_output(loaded.request, 0, loaded.tensors[2]));
     assert_ok(tenon_infer_request_infer(loaded.request));
     assert_int_equal(spy.transfers, before.transfers);
-    assert_int_equal(spy.arguments_set - before.arguments_set,
-                     GPU_USUAL_BUFFERS + GPU_MAX_OPERANDS);
+    assert_int_equal(spy.arguments_set - before.arguments_set, GPU_USUAL_BUFFERS + 1);
     assert_memory_equal(spy.acquired, before.acquired, sizeof spy.acquired);
 }
 

@@ -161,8 +161,7 @@ void gpu_decode_launch(gpu_schedule *schedule, const tenon_node *node, gpu_view 
     const int64_t groups = clusters * parameters.splits.value;
     const bool is_split = groups > clusters;
     gpu_launch launch = {
-        .kernel = {opencl_decode_attention_source, definitions.text, "decode_attention",
-                   .takes_list = true},
+        .kernel = {opencl_decode_attention_source, definitions.text, "decode_attention"},
         .parameters = &parameters,
         .parameter_bytes = sizeof parameters,
         .buffers = buffers,
@@ -178,7 +177,7 @@ void gpu_decode_launch(gpu_schedule *schedule, const tenon_node *node, gpu_view 
     if (is_split && !is_portable) {
         buffers[DECODE_TICKETS] = gpu_schedule_tickets(schedule);
     }
-    gpu_define_list(&definitions, buffers, DECODE_BUFFERS);
+    gpu_define_present(&definitions, buffers, DECODE_BUFFERS);
     gpu_schedule_launch(schedule, &launch);
     if (is_split && is_portable) {
         launch.kernel.name = "merge_splits";

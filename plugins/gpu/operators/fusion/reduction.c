@@ -101,8 +101,17 @@ static reduction_parameters divide_work(const gpu_limits *limits, const reductio
         .lanes = (int)lanes,
         .slices = gpu_divisor_of(slices),
         .output_type = slices > 1 ? TENON_F32 : (int)job->type,
-        .merges = job->merges,
     };
+}
+
+/* A processor gains nothing from loads in flight, and would take longer to compile them. */
+static int64_t choose_batch(const gpu_limits *limits, const reduction_parameters *parameters)
+{
+    if (limits->is_processor) {
+        return 1;
+    }
+    const int64_t runs = gpu_divide_up(parameters->length, parameters->lanes);
+    return runs > RUNS_PER_LANE / 2 ? RUNS_PER_LANE : RUNS_PER_LANE / 2;
 }
 
 /* Returns the results as [slices, kept elements]. Variances follow their means in the storage. */
@@ -122,6 +131,8 @@ static gpu_view launch(gpu_schedule *schedule, const reduction *job, gpu_listing
     gpu_definitions definitions = gpu_define_buffers(TENON_F32, NULL, 0);
     gpu_define(&definitions, "FUNCTION", job->function);
     gpu_define(&definitions, "HAS_PTX", schedule->options.tier == GPU_TIER_NVIDIA);
+    gpu_define(&definitions, "BATCH", choose_batch(schedule->limits, &parameters));
+    gpu_define(&definitions, "MERGES", job->merges && job->function == REDUCTION_MOMENTS);
     gpu_define(&definitions, "IS_ALONG", runs_along_rows(job));
     gpu_listing_print(listing, "%s", definitions.text);
     const int64_t group_size = schedule->limits->group_size;

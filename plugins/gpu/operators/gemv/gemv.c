@@ -290,7 +290,7 @@ bool gpu_schedule_gemv(gpu_schedule *schedule, const tenon_node *node)
     gpu_define(&launch.definitions, "RUN", launch.run);
     const gpu_launch step = {
         .kernel = {opencl_gemv_source, launch.definitions.text, "gemv",
-                   gemv.gated ? "gated_gemv" : NULL, .takes_list = true},
+                   gemv.gated ? "gated_gemv" : NULL},
         .parameters = &launch.parameters,
         .parameter_bytes = sizeof launch.parameters,
         .buffers = launch.buffers,
@@ -298,7 +298,7 @@ bool gpu_schedule_gemv(gpu_schedule *schedule, const tenon_node *node)
         .items = groups * schedule->limits->group_size,
         .multiply_adds = results * launch.parameters.matrix.width,
     };
-    gpu_define_list(&launch.definitions, step.buffers, step.buffer_count);
+    gpu_define_present(&launch.definitions, step.buffers, step.buffer_count);
     gpu_schedule_launch(schedule, &step);
     return true;
 }
