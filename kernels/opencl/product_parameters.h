@@ -155,7 +155,7 @@ typedef struct warp_row_axis {
 #define PREFETCH_LINE_BYTES 128
 #define PREFETCH_RANGES 4
 
-/* A range's lines count from the start of `b`, and may lie before it. */
+/* A range counts lines of the cache from the start of `b`, and may lie before it. */
 typedef struct gpu_line_range {
     int first;
     int end;

@@ -1,5 +1,5 @@
 /* Lets a kernel apply a generated tail to its results, if the host defines EXPRESSION. The kernel's
- * parameters then end with the tail's `numbers`. The tail's tensors follow the kernel's `last`. */
+ * parameters then end with the tail's `numbers`. */
 typedef struct tail_operands {
     const int *numbers;
     global char *buffers[1 + TAIL_BUFFERS];
@@ -9,6 +9,7 @@ typedef struct tail_operands {
 #include "common/expression.cl"
 
 #define HAS_TAIL 1
+/* `last` is the position of the kernel's own last tensor, which the tail's tensors follow. */
 #define TAIL_OF(parameters, last)                                                                  \
     {                                                                                              \
         parameters.numbers,                                                                        \

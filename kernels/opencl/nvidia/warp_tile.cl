@@ -402,8 +402,8 @@ INLINE void fill_pipeline(const warp_gemm_parameters *p, global const char *a,
     }
 }
 
-/* The last work groups fetch the first lines, since in a long launch the cache may not keep what
- * the early ones fetch. */
+/* The last work groups take the start of each range, since in a long launch the cache may not keep
+ * what the early ones fetch. */
 INLINE void prefetch_later_weights(const gpu_prefetch *prefetch, global const char *b)
 {
     const int items = get_global_size(0);
@@ -412,14 +412,15 @@ INLINE void prefetch_later_weights(const gpu_prefetch *prefetch, global const ch
     for (int index = 0; index < PREFETCH_RANGES; index++) {
         const gpu_line_range range = prefetch->ranges[index];
         _Pragma("unroll 1")
-        for (int line = range.first + own; line < range.end; line += items) {
-            prefetch_if(true, b + (long)line * PREFETCH_LINE_BYTES);
+        for (int at = range.first + own; at < range.end; at += items) {
+            prefetch_if(true, b + (long)at * PREFETCH_LINE_BYTES);
         }
     }
 }
 
 /* Multiplies the next tile. Only the warps whose part has the position 0 get whole sums. A turn
- * issues its copies first, since a warp cannot go on until the tensor cores take its last step. */
+ * issues its copies first, since a warp cannot go on until the tensor cores take its last step.
+ * The prefetch comes last, so that it does not delay the tile's own loads. */
 INLINE void multiply_tile(const warp_gemm_parameters *p, pipeline *line, local chunk *exchange,
                           fragments sums)
 {

@@ -6,8 +6,8 @@
  * takes one slice of its rows, and the output is [slice, row]. A work item computes BATCH runs
  * before it adds any, so that their loads are in flight together.
  *
- * REDUCTION_MOMENTS gives all the means and then all the variances. With MERGES, the input is the
- * output of an earlier launch. */
+ * REDUCTION_MOMENTS gives all the means and then all the variances. With MERGES, the input is such
+ * moments from an earlier launch. */
 #include "common/quads.cl"
 
 #include "common/activations.cl"
@@ -35,8 +35,7 @@ INLINE void add_run(partial *own, const float *values, const float *variances)
     EACH {
         const float distance = values[i] - own->origins[i % OWN_ROWS];
         own->totals[i % OWN_ROWS] = fold_floats(FUNCTION, own->totals[i % OWN_ROWS], distance);
-        own->squares[i % OWN_ROWS] +=
-            distance * distance + (FINDS_MOMENTS && MERGES ? variances[i] : 0);
+        own->squares[i % OWN_ROWS] += distance * distance + (MERGES ? variances[i] : 0);
     }
     own->count += WIDTH / OWN_ROWS;
 }
@@ -120,7 +119,7 @@ KERNEL reduction(reduction_parameters p, MEMORY, tensor_list tensors)
             const int position = (slice * p.length + run) * p.rows + row;
             EXPRESSION
             EACH runs[n][i] = RESULT[i];
-            if (FINDS_MOMENTS && MERGES) {
+            if (MERGES) {
                 const int at = (p.length * p.rows + position) * WIDTH;
                 EACH variances[n][i] = ((global const float *)x[1])[at + i];
             }

@@ -6,8 +6,6 @@
 #include "plugins/gpu/operators/matrices.h"
 #include "plugins/gpu/operators/operators.h"
 
-#include <limits.h>
-
 enum {
     /* With so many multiply-adds for each compute unit, the tensor cores are worth the launches
      * that pack both factors. */
@@ -15,19 +13,20 @@ enum {
     LEAST_SIDE = 16 /* A smaller matrix would leave most of every tile empty. */
 };
 
-/* Returns how many axes the kernel would have to walk over the matrices of dense factors. */
-static int count_matrix_axes(const tenon_node *node, gpu_gemm gemm)
+/* Tells whether, with dense factors, the matrices lie along one axis and the rows along as few as
+ * the kernel walks. */
+static bool axes_merge(const tenon_node *node, gpu_gemm gemm)
 {
     const tenon_shape *left = &node->inputs[0]->shape;
     const tenon_shape *right = &node->inputs[1]->shape;
     gemm.operands[GEMM_A] = gpu_view_contiguous(TENON_F32, left, GPU_LAST_AXIS);
     gemm.operands[GEMM_B] = gpu_view_contiguous(TENON_F32, right, GPU_LAST_AXIS);
-    gemm.row_axes = UINT32_MAX << (gemm.column_axis - 1);
     for (size_t axis = 0; axis < gemm.column_axis; axis++) {
-        gemm.row_axes |= (uint32_t)(right->dimensions[axis] == 1) << axis;
+        const bool counts_rows = axis + 1 == gemm.column_axis || right->dimensions[axis] == 1;
+        gemm.row_axes |= (uint32_t)counts_rows << axis;
     }
     const gpu_space space = gpu_gemm_space(&gemm);
-    return space.inner_rank <= WARP_ROW_AXES ? space.rank - space.inner_rank : INT_MAX;
+    return space.inner_rank <= WARP_ROW_AXES && space.rank <= space.inner_rank + 1;
 }
 
 /* Works as gpu_warps_accept does, for a product whose right factor has several matrices. The kernel
@@ -44,12 +43,11 @@ static bool warps_accept_batch(gpu_schedule *schedule, const tenon_node *node, g
             WORK_FOR_PACKING * schedule->limits->compute_units) {
         return false;
     }
-    const bool needs_place = count_matrix_axes(node, batch) > 1;
+    const bool needs_place = !axes_merge(node, batch);
     if (needs_place) {
         *output = gpu_view_contiguous(output->type, &output->shape, GPU_LAST_AXIS);
     }
-    if (count_matrix_axes(node, batch) > 1 ||
-        !gpu_warps_accept(schedule, &batch, batch.column_axis, depth)) {
+    if (!axes_merge(node, batch) || !gpu_warps_accept(schedule, &batch, batch.column_axis, depth)) {
         return false;
     }
     if (needs_place) {

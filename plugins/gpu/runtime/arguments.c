@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A count has no more digits than its conversion has characters. */
 #define EXTRA_ARGUMENTS "#define TENSOR_COUNT %zu\n#define EXTRA_BUFFERS(each, handle)"
 
 typedef struct placement {

@@ -9,7 +9,7 @@ enum {
     WIDEST_GAP_LINES = 64
 };
 
-/* A GEMM with more operations hides the wait for its weights, and gains nothing. */
+/* A step with more operations hides the wait for its own weights, and may evict later ones. */
 #define MOST_OPERATIONS (UINT64_C(1) << 32)
 
 /* Adds lines to a range that they are close to, or else as a new one if there is room. */

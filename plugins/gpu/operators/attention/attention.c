@@ -88,7 +88,8 @@ static gpu_view warp_output(gpu_schedule *schedule, const gpu_view *output)
 }
 
 /* Returns the view, or a copy of it in f16, with its heads in whole octets. A grouped attention's
- * operands keep their type, since a cache may be far longer than the part that is read. */
+ * operands keep their type if they have such heads, since a cache may be far longer than the part
+ * that is read. */
 static gpu_view warp_operand(gpu_schedule *schedule, const gpu_view *view)
 {
     const bool is_grouped = schedule->node->operation->kind == TENON_OPERATOR_GROUPED_ATTENTION;

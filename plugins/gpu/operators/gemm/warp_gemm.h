@@ -6,10 +6,10 @@
 #include "kernels/opencl/product_parameters.h"
 #include "plugins/gpu/operators/gemm/description.h"
 
-/* Tells whether the NVIDIA tier takes a GEMM whose epilogue is already fused. Its
- * columns lie along `column_axis` of the output, and its factors are summed over `channels`. A bias
- * that differs from row to row is turned into the residual, and a GEMM with more axes of rows than
- * the kernel walks loses its `result`, so that no tail is fused. */
+/* Tells whether the NVIDIA tier takes a GEMM whose epilogue is already fused, and whose matrices
+ * lie along at most one axis. Its columns lie along `column_axis` of the output, and its factors
+ * are summed over `channels`. A bias that differs from row to row becomes the residual, and a GEMM
+ * with more axes of rows than the kernel walks loses its `result`, so that no tail is fused. */
 bool gpu_warps_accept(const gpu_schedule *schedule, gpu_gemm *gemm, size_t column_axis,
                       int64_t channels);
 
