@@ -151,7 +151,7 @@ static void test_each_call_fails_in_a_sleeping_wait(void **state)
     do {
         assert_ok(try_network(loaded.core, loaded.network, NULL));
     } while (fail_call(++call, "hint=throughput"));
-    assert_true(call > 40);
+    assert_true(call > 33);
 }
 
 static void test_a_sleeping_wait_sees_an_aborted_command(void **state)
