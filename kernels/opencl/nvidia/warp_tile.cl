@@ -407,7 +407,7 @@ INLINE void fill_pipeline(const warp_gemm_parameters *p, global const char *a,
 INLINE void prefetch_later_weights(const gpu_prefetch *prefetch, global const char *b)
 {
     const int items = get_global_size(0);
-    const int own = items - 1 - (int)(get_group_id(0) * ITEMS + get_local_id(0));
+    const int own = items - 1 - (int)(get_global_id(0) - get_global_offset(0));
     UNROLL
     for (int index = 0; index < PREFETCH_RANGES; index++) {
         const gpu_line_range range = prefetch->ranges[index];
