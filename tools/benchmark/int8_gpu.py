@@ -37,7 +37,7 @@ def parse_arguments() -> argparse.Namespace:
     add("original", type=Path)
     add("calibrated", type=Path)
     add("batch", type=Path, help="a .npy file, with the input's rows along its first axis")
-    add("--expected", type=Path, help="the CPU's output as .npy, for a machine without that plugin")
+    add("--expected", type=Path, help="the CPU's output as .npy, made with winograd=off")
     add("--rounds", type=int, default=3, help="of which the fastest counts (%(default)s)")
     add("--options", nargs="+", default=[], metavar="KEY=VALUE", help="for the GPU")
     add("--tenon", default="build/bin/tenon", help="the command (%(default)s)")
@@ -64,11 +64,9 @@ def main() -> None:
     [device] = report_of(tenon, "devices", "--json", "-d", "GPU")
     print_table(f"{device['full_name']}, ms", ["Time", "f16", "INT8", "INT8 over f16"], rows)
 
-    expected = (
-        np.load(arguments.expected)
-        if arguments.expected
-        else first_output(tenon, [*shared, "-d", "CPU", "-m", arguments.calibrated])
-    )
+    # Without VNNI, the CPU would compute the layers that suit Winograd's method in float.
+    on_cpu = [*shared, "-d", "CPU", "-p=winograd=off", "-m", arguments.calibrated]
+    expected = np.load(arguments.expected) if arguments.expected else first_output(tenon, on_cpu)
     steps = np.abs(first_output(tenon, integers) - expected).max() / (np.ptp(expected) / 255)
     print(f"\nThe largest difference from the CPU's output is {steps:.3f} steps.")
     if not steps <= 1:
