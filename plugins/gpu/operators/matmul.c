@@ -5,11 +5,9 @@
 #include "plugins/gpu/operators/gemv/gemv.h"
 #include "plugins/gpu/operators/matrices.h"
 #include "plugins/gpu/operators/operators.h"
+#include "plugins/gpu/operators/packing.h"
 
 enum {
-    /* With so many multiply-adds for each compute unit, the tensor cores are worth the launches
-     * that pack both factors. */
-    WORK_FOR_PACKING = 768 * 1024,
     LEAST_SIDE = 16 /* A smaller matrix would leave most of every tile empty. */
 };
 
@@ -40,7 +38,7 @@ static bool warps_accept_batch(gpu_schedule *schedule, const tenon_node *node, g
     if (schedule->options.precision == TENON_PRECISION_F32 ||
         gpu_lesser(sides[0], sides[1]) < LEAST_SIDE ||
         tenon_shape_elements(&output->shape) * depth <
-            WORK_FOR_PACKING * schedule->limits->compute_units) {
+            GPU_WORK_FOR_PACKING * schedule->limits->compute_units) {
         return false;
     }
     const bool needs_place = !axes_merge(node, batch);

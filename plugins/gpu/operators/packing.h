@@ -4,6 +4,12 @@
 
 #include "plugins/gpu/schedule/schedule.h"
 
+enum {
+    /* An operator with this many multiply-adds for each compute unit gains more from the tensor
+     * cores than it loses to the launches that pack its inputs. */
+    GPU_WORK_FOR_PACKING = 768 * 1024
+};
+
 /* Returns the view in which a ready value is stored. NULL gives a view without storage. */
 gpu_view gpu_schedule_stored(const gpu_schedule *schedule, const tenon_value *value);
 

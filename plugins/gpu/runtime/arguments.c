@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A count has no more digits than its conversion has characters. */
+/* The size of this format bounds its text, since a count of tensors is shorter than "%zu". */
 #define EXTRA_ARGUMENTS "#define TENSOR_COUNT %zu\n#define EXTRA_BUFFERS(each, handle)"
 
 typedef struct placement {

@@ -12,6 +12,10 @@ enum {
 /* A step with more operations hides the wait for its own weights, and may evict later ones. */
 #define MOST_OPERATIONS (UINT64_C(1) << 32)
 
+_Static_assert(offsetof(warp_gemm_parameters, prefetch) == 0 &&
+                   offsetof(integer_gemm_parameters, gemm) == 0,
+               "a step's parameters begin with its gpu_prefetch");
+
 /* Adds lines to a range that they are close to, or else as a new one if there is room. */
 static void add_range(gpu_prefetch *prefetch, int first, int end)
 {

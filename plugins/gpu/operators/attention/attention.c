@@ -16,9 +16,6 @@ enum {
     MASK_QUAD = 4,
     /* With so many scores, loading a mask in quads is worth a launch that aligns it. */
     SCORES_FOR_ALIGNING = 1 << 20,
-    /* With so many multiply-adds for each compute unit, the tensor cores are worth the launches
-     * that pad odd heads. */
-    WORK_FOR_PADDING = 768 * 1024,
     WIDEST_ON_WARPS = 256,
     WIDEST_FOR_LONG_TILES = 128, /* Wider heads take half as many keys at once. */
     LONG_SLICE = 32,
@@ -57,7 +54,7 @@ static bool is_worth_padding(const gpu_schedule *schedule, const gpu_view *buffe
     const int64_t lines = tenon_shape_product(&node->outputs[0]->shape, 0, GPU_WIDTH_AXIS) +
                           tenon_shape_product(&buffers[ATTENTION_KEY].shape, 0, GPU_WIDTH_AXIS);
     const int64_t most_elements = lines * (widest_head(buffers) + GPU_OCTET);
-    return gpu_attention_work(node) >= WORK_FOR_PADDING * limits->compute_units &&
+    return gpu_attention_work(node) >= GPU_WORK_FOR_PACKING * limits->compute_units &&
            buffers[ATTENTION_LENGTHS].storage.kind == GPU_STORAGE_NONE &&
            buffers[ATTENTION_KEY].type != TENON_BF16 &&
            buffers[ATTENTION_VALUE].type != TENON_BF16 && most_elements <= GPU_MAX_ELEMENTS &&
