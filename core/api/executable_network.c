@@ -222,8 +222,11 @@ tenon_executable_network *tenon_executable_network_retain(tenon_executable_netwo
 
 void tenon_executable_network_release(tenon_executable_network *executable)
 {
-    if (executable == NULL || !reference_drop(&executable->references) ||
-        process_enter() != TENON_OK) {
+    if (executable == NULL || !reference_drop(&executable->references)) {
+        return;
+    }
+    if (process_enter() != TENON_OK) {
+        process_abandon(executable);
         return;
     }
     if (executable->engine != NULL) {

@@ -21,6 +21,13 @@ static atomic_bool is_exiting;
 static atomic_size_t active_calls;
 static _Thread_local size_t thread_active_calls;
 
+typedef struct abandoned_object {
+    void *object;
+    struct abandoned_object *next;
+} abandoned_object;
+
+static abandoned_object *_Atomic abandoned_objects;
+
 static void note_fork(void)
 {
     is_forked = true;
@@ -103,4 +110,14 @@ void process_leave(void)
 {
     thread_active_calls--;
     active_calls--;
+}
+
+/* A forked child may live on, and its releases must not make it grow. */
+void process_abandon(void *object)
+{
+    abandoned_object *entry = is_forked ? NULL : malloc(sizeof *entry);
+    if (entry != NULL) {
+        entry->object = object;
+        entry->next = atomic_exchange(&abandoned_objects, entry);
+    }
 }

@@ -26,4 +26,8 @@ tenon_status process_check_fork(void);
 tenon_status process_enter(void);
 void process_leave(void);
 
+/* Takes what a release cannot free because process_enter failed. It stays reachable until the
+ * process ends, so that the application's leak checker does not report it. */
+void process_abandon(void *object);
+
 #endif

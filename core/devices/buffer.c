@@ -45,6 +45,8 @@ void buffer_destroy(device_buffer *buffer)
     if (buffer->owner != NULL && process_enter() == TENON_OK) {
         buffer->owner->plugin.destroy_buffer(buffer->owner->handle, buffer->handle);
         process_leave();
+    } else if (buffer->owner != NULL) {
+        process_abandon(buffer->handle);
     }
     *buffer = (device_buffer){0};
 }

@@ -35,7 +35,11 @@ catalog *catalog_retain(catalog *devices)
 
 void catalog_release(catalog *devices)
 {
-    if (devices == NULL || !reference_drop(&devices->references) || process_enter() != TENON_OK) {
+    if (devices == NULL || !reference_drop(&devices->references)) {
+        return;
+    }
+    if (process_enter() != TENON_OK) {
+        process_abandon(devices);
         return;
     }
     while (devices->opened != NULL) {

@@ -50,6 +50,9 @@ static void free_data(tenon_tensor *tensor)
         const device *owner = tensor->home.offers;
         owner->plugin.free_host(owner->handle, tensor->data, tensor->handle);
         process_leave();
+    } else {
+        process_abandon(tensor->data);
+        process_abandon(tensor->handle);
     }
 }
 

@@ -73,6 +73,10 @@ foreach(device BUFFERED OPENCL MINOR_0 AUTO:BUFFERED HETERO:BUFFERED,REF HETERO:
                          ENVIRONMENT "${TENON_TEST_ENVIRONMENT};TENON_PLUGINS=${registry}")
 endforeach()
 
+tenon_add_test(core_exit test_exit.c LIBRARIES onnx_harness)
+target_compile_definitions(test_core_exit PRIVATE PINNED="$<TARGET_FILE:tenon_faulty>")
+set_property(TEST core_exit APPEND PROPERTY ENVIRONMENT TENON_PLUGINS=${registry})
+
 foreach(instructions AVX2 SSE41)
     add_test(NAME core_special_values_${instructions} COMMAND test_core_special_values CPU)
     set_tests_properties(core_special_values_${instructions} PROPERTIES ENVIRONMENT

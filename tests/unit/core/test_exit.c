@@ -1,0 +1,58 @@
+/* Calls that come once the process is exiting, as from an atexit handler or the destructor of a
+ * C++ global. Nothing keeps a released handle, so LeakSanitizer sees whatever a release loses. */
+#include "tests/unit/core/models.h"
+
+#include <unistd.h>
+
+/* BUFFERED has tensors in memory of its own, and PINNED allocates its requests' host memory. */
+static const char *const devices[] = {"BUFFERED", "PINNED", "MULTI:BUFFERED,PINNED"};
+static loaded_model models[COUNT_OF(devices)];
+
+static void inferences_succeed_before_the_exit(void **state)
+{
+    (void)state;
+    assert_ok(tenon_core_register_device(harness_core(), "PINNED", PINNED, NULL));
+    for (size_t index = 0; index < COUNT_OF(devices); index++) {
+        loaded_model *model = &models[index];
+        *model = load_text(SHIFT_MODEL(SIZE(1)), devices[index], NULL);
+        tenon_tensor *input = NULL;
+        assert_ok(tenon_executable_network_create_tensor(model->executable, TENON_F32,
+                                                         &DIMENSIONS(1, 3), &input));
+        bind_input(model, 0, input);
+        assert_ok(tenon_infer_request_infer(model->request));
+    }
+}
+
+static void inferences_are_cancelled(void **state)
+{
+    (void)state;
+    for (size_t index = 0; index < COUNT_OF(devices); index++) {
+        tenon_infer_request *request = models[index].request;
+        assert_failure(tenon_infer_request_infer(request), TENON_CANCELLED, "exiting");
+        assert_failure(tenon_infer_request_start(request), TENON_CANCELLED, "exiting");
+    }
+}
+
+static int release_everything(void **state)
+{
+    for (size_t index = 0; index < COUNT_OF(devices); index++) {
+        unload(&models[index]);
+        models[index] = (loaded_model){0};
+    }
+    return harness_stop(state);
+}
+
+static void run_tests_at_exit(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(inferences_are_cancelled)};
+    if (cmocka_run_group_tests(tests, NULL, release_everything) != 0) {
+        _exit(EXIT_FAILURE);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(inferences_succeed_before_the_exit)};
+    const int failures = cmocka_run_group_tests(tests, harness_start, NULL);
+    return failures + atexit(run_tests_at_exit);
+}
