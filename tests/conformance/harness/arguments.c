@@ -52,6 +52,7 @@ static const flag_rule rules[] = {
     {NULL, "timeout", "SECONDS", &flag_count, FIELD(timeout_seconds),
      "a test has hung when no call returns for so long\n(default: 60)"},
     {NULL, "jobs", "N", &flag_count, FIELD(jobs), "run so many tests at once (default: 1)"},
+    {NULL, "quiet", NULL, &flag_switch, FIELD(quiet), "do not print the tests that pass"},
     {NULL, "json", NULL, &flag_switch, FIELD(json), "write the results as JSON"},
     {NULL, "junit", "FILE", &flag_path, FIELD(junit_path), "also write them as JUnit XML"},
     {NULL, "list", NULL, &flag_switch, FIELD(list),

@@ -30,6 +30,7 @@ typedef struct command_settings {
     int64_t jobs;
     bool quick;
     bool soak;
+    bool quiet;
     bool json;
     bool list;
     bool help;

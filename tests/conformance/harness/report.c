@@ -154,6 +154,9 @@ static void print_figures(FILE *stream, const char *prefix, const figure_list *l
 
 void print_result(FILE *stream, const test_result *result)
 {
+    if (settings.quiet && result->outcome == OUTCOME_PASSED) {
+        return;
+    }
     fprintf(stream, "%-8s %s.%s (%.1f s)\n", outcome_name(result->outcome), result->suite->name,
             result->test.name, result->seconds);
     print_figures(stream, "", &result->figures);

@@ -3,7 +3,7 @@ pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET expat)
 # add_conformance_test(NAME ARGUMENTS... [THOROUGH]) runs tenon-conformance.
 function(add_conformance_test name)
     cmake_parse_arguments(PARSE_ARGV 1 test THOROUGH "" "")
-    add_test(NAME conformance_${name} COMMAND tenon-conformance ${test_UNPARSED_ARGUMENTS})
+    add_test(NAME conformance_${name} COMMAND tenon-conformance --quiet ${test_UNPARSED_ARGUMENTS})
     set_tests_properties(conformance_${name} PROPERTIES ENVIRONMENT "${TENON_TEST_ENVIRONMENT}")
     if(test_THOROUGH)
         set_tests_properties(conformance_${name} PROPERTIES LABELS thorough)

@@ -171,6 +171,16 @@ static void json_report_has_the_figures(void **state)
     json_decref(report);
 }
 
+static void quiet_report_has_only_what_did_not_pass(void **state)
+{
+    (void)state;
+    const char *arguments = FAULTY " --test leak.requests,ops.conv";
+    assert_contains(run_conformance("%s", arguments)->output, "leak.requests");
+    const command_result *result = run_conformance("%s --quiet", arguments);
+    assert_null(strstr(result->output, "leak.requests"));
+    assert_contains(result->output, "ops.conv");
+}
+
 static void suite_that_ran_nothing_fails(void **state)
 {
     (void)state;
@@ -274,6 +284,7 @@ int main(void)
         cmocka_unit_test(no_earlier_report_outlives_a_failure),
         cmocka_unit_test(a_full_disk_is_a_failure),
         cmocka_unit_test(json_report_has_the_figures),
+        cmocka_unit_test(quiet_report_has_only_what_did_not_pass),
         cmocka_unit_test(suite_that_ran_nothing_fails),
         cmocka_unit_test(a_report_replaces_no_plugin),
         cmocka_unit_test(a_report_replaces_no_model),
