@@ -8,17 +8,21 @@
 static const char *const devices[] = {"BUFFERED", "PINNED", "MULTI:BUFFERED,PINNED"};
 static loaded_model models[COUNT_OF(devices)];
 
+/* No loaded network points to these, and so none can keep them reachable. */
+static tenon_tensor *spare_tensors[COUNT_OF(devices)];
+static tenon_core *spare_core;
+
 static void inferences_succeed_before_the_exit(void **state)
 {
     (void)state;
+    assert_ok(tenon_core_create(NULL, &spare_core));
     assert_ok(tenon_core_register_device(harness_core(), "PINNED", PINNED, NULL));
     for (size_t index = 0; index < COUNT_OF(devices); index++) {
         loaded_model *model = &models[index];
         *model = load_text(SHIFT_MODEL(SIZE(1)), devices[index], NULL);
-        tenon_tensor *input = NULL;
         assert_ok(tenon_executable_network_create_tensor(model->executable, TENON_F32,
-                                                         &DIMENSIONS(1, 3), &input));
-        bind_input(model, 0, input);
+                                                         &DIMENSIONS(1, 3), &spare_tensors[index]));
+        bind_input(model, 0, make_tensor(TENON_F32, DIMENSIONS(1, 3), NULL));
         assert_ok(tenon_infer_request_infer(model->request));
     }
 }
@@ -38,7 +42,11 @@ static int release_everything(void **state)
     for (size_t index = 0; index < COUNT_OF(devices); index++) {
         unload(&models[index]);
         models[index] = (loaded_model){0};
+        tenon_tensor_release(spare_tensors[index]);
+        spare_tensors[index] = NULL;
     }
+    tenon_core_release(spare_core);
+    spare_core = NULL;
     return harness_stop(state);
 }
 
