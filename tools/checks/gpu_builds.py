@@ -21,7 +21,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 KERNELS = HERE.parents[1] / "kernels/opencl/portable"
 KERNEL_NAME = re.compile(r"^(?:KERNEL )?(\w+)\(\w+_parameters p,", re.MULTILINE)
-PRODUCTS = {"tiled_gemm", "integer_gemm", "gemv", "attention", "decode_attention"}
+PRODUCTS = {"tiled_gemm", "integer_gemm", "gemv", "attention", "decode_attention", "recurrent"}
 # The short form builds one program for each source and each setting of these macros.
 REGISTER_MACROS = (
     "number",
@@ -30,6 +30,7 @@ REGISTER_MACROS = (
     "TILE_DEPTH",
     "BITS",
     "ROWS",
+    "HELD_DEPTH",
     "NEEDS_OPENCL_3",
 )
 

@@ -21,7 +21,11 @@ enum {
     LAUNCH_PHASES = 256,
     MOST_LANES = 32, /* This limits a work group that has only some of the units. */
     LEAST_LANES = 8, /* This many neighboring floats fill one memory transaction. */
-    BLOCK_ROWS = 4
+    BLOCK_ROWS = 4,
+    WORKING_REGISTERS = 31,  /* A work item needs these besides the weights that it holds. */
+    ROW_REGISTERS = 32,      /* Each row of its block takes these too. */
+    MOST_HELD_WEIGHTS = 192, /* This bounds the unrolled code where registers set no limit. */
+    HELD_DEPTH_UNIT = 8      /* Layers of nearly the same width then share a program. */
 };
 
 const char *gpu_decline_recurrent(const tenon_node *node)
@@ -68,6 +72,21 @@ static int choose_lanes(const gpu_limits *limits, const recurrent_parameters *la
         lanes /= 2;
     }
     return lanes;
+}
+
+/* A group with all the units reads its weights in every phase, and they can outgrow its compute
+ * unit's cache. So it holds as many as fit in registers. */
+static int64_t choose_held_depth(const gpu_limits *limits, const recurrent_parameters *layer,
+                                 int64_t gates, int64_t block_rows)
+{
+    const int64_t spare = limits->registers - WORKING_REGISTERS - block_rows * ROW_REGISTERS;
+    if (layer->unit_blocks > 1 || spare < 0) {
+        return 0;
+    }
+    const int64_t weights = gpu_lesser(spare, MOST_HELD_WEIGHTS);
+    const int64_t slices = limits->group_size / layer->lanes;
+    const int64_t depth = gpu_lesser(weights / gates, layer->units / slices);
+    return depth - depth % HELD_DEPTH_UNIT;
 }
 
 static gpu_view pack_operand(gpu_schedule *schedule, const tenon_value *value)
@@ -120,11 +139,13 @@ static void launch_layer(gpu_schedule *schedule, const tenon_node *node, const g
     layer.unit_blocks = (int)gpu_divide_up(layer.units, layer.lanes);
     layer.launch_phases = layer.unit_blocks == 1 ? LAUNCH_PHASES : 1;
     const int64_t block_rows = choose_block_rows(schedule->limits, &layer, layer.lanes);
+    const int64_t held_depth = choose_held_depth(schedule->limits, &layer, gates, block_rows);
 
     gpu_definitions definitions = gpu_define_buffers(TENON_F32, buffers, RECURRENT_BUFFERS);
     gpu_define(&definitions, "CELL", cell);
     gpu_define(&definitions, "GATES", gates);
     gpu_define(&definitions, "ROWS", block_rows);
+    gpu_define(&definitions, "HELD_DEPTH", held_depth);
     const gpu_launch launch = {
         .kernel = {opencl_recurrent_source, definitions.text, "recurrent"},
         .parameters = &layer,

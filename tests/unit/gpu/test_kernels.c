@@ -260,6 +260,14 @@ static void recurrent_rows(tenon_builder *builder)
     add_recurrent(builder, TENON_CELL_GRU_RESET_AFTER, 3, 3, SHAPE(1, 7, 2, 5));
 }
 
+/* Registers hold all the first layer's weights. The others read their last depths from memory. */
+static void recurrent_held_weights(tenon_builder *builder)
+{
+    add_recurrent(builder, TENON_CELL_GRU_RESET_AFTER, 3, 2, SHAPE(1, 1, 1, 64));
+    add_recurrent(builder, TENON_CELL_GRU, 3, 2, SHAPE(1, 1, 2, 83));
+    add_recurrent(builder, TENON_CELL_LSTM, 4, 2, SHAPE(2, 3, 1, 128));
+}
+
 /* Its units are divided among work groups, so each phase is a launch. */
 static void recurrent_units(tenon_builder *builder)
 {
@@ -460,6 +468,7 @@ static const kernel_case cases[] = {
     CASE(recurrent_rows, NULL),
     CASE(recurrent_units, "profiling=on"),
     CASE(recurrent_steps, NULL),
+    CASE(recurrent_held_weights, NULL),
     CASE(recurrent_rows, "precision=f16"),
     CASE(inverted_residual, "precision=f16"),
     CASE(encoder_layer, "precision=f16"),
