@@ -61,6 +61,11 @@ static inline int64_t gpu_divide_up(int64_t count, int64_t size)
     return (count + size - 1) / size;
 }
 
+static inline int64_t gpu_round_up(int64_t count, int64_t size)
+{
+    return gpu_divide_up(count, size) * size;
+}
+
 static inline int64_t gpu_lesser(int64_t a, int64_t b)
 {
     return a < b ? a : b;

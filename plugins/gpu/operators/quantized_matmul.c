@@ -28,7 +28,7 @@ static void multiply_piece(gpu_schedule *schedule, gpu_gemm gemm, const gpu_view
         }
     }
     /* The NVIDIA tier needs rows that are exactly as long as those of `a`, which it has padded. */
-    const int64_t length = gpu_divide_up(gpu_view_row_length(a), 4) * 4;
+    const int64_t length = gpu_round_up(gpu_view_row_length(a), 4);
     gpu_view b = gpu_quantized_unpack(schedule, matrix, first, count, length,
                                       gpu_factor_type(schedule, TENON_F32));
     if (!gemm.uses_warps) {
@@ -46,8 +46,7 @@ static void multiply_pieces(gpu_schedule *schedule, gpu_gemm gemm, const gpu_vie
 {
     const int64_t columns = matrix->codes.shape.dimensions[0];
     const int64_t width = matrix->sizes.width;
-    const int64_t piece =
-        gpu_divide_up(gpu_divide_up(PIECE_WEIGHTS, width), PIECE_COLUMN_UNIT) * PIECE_COLUMN_UNIT;
+    const int64_t piece = gpu_round_up(gpu_divide_up(PIECE_WEIGHTS, width), PIECE_COLUMN_UNIT);
     gemm.uses_warps = gpu_warps_accept(schedule, &gemm, gemm.column_axis, width);
     const gpu_view a = gemm.uses_warps ? gpu_warps_operand(schedule, x, gemm.column_axis) : *x;
     for (int64_t first = 0; first < columns; first += piece) {

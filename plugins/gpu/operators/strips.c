@@ -165,7 +165,7 @@ void gpu_strips_launch(gpu_schedule *schedule, const gpu_gemm *layer,
         .parameter_bytes = sizeof parameters.own,
         .buffers = fused.operands,
         .buffer_count = GEMM_BUFFERS,
-        .items = gpu_divide_up(parameters.own.count, strips) * strips * lanes,
+        .items = gpu_round_up(parameters.own.count, strips) * lanes,
         .group_size = strips * lanes,
         .multiply_adds =
             pool ? 0 : tenon_shape_elements(&output->shape) * axes[1].size * axes[2].size,

@@ -43,7 +43,7 @@ static bool has_whole_octets(const gpu_view *buffers)
 
 static int64_t padded_length(const gpu_view *view)
 {
-    return gpu_divide_up(gpu_view_row_length(view), GPU_OCTET) * GPU_OCTET;
+    return gpu_round_up(gpu_view_row_length(view), GPU_OCTET);
 }
 
 /* A cache with lengths may be far longer than the part that is read, so it is not copied. */
@@ -184,8 +184,7 @@ static gpu_view warp_mask(gpu_schedule *schedule, const tenon_node *node, const 
         gpu_view_has_runs(mask, GPU_WIDTH_AXIS, MASK_QUAD)) {
         return *mask;
     }
-    return gpu_schedule_pack_as(schedule, mask, TENON_F32,
-                                gpu_divide_up(keys, MASK_QUAD) * MASK_QUAD);
+    return gpu_schedule_pack_as(schedule, mask, TENON_F32, gpu_round_up(keys, MASK_QUAD));
 }
 
 static void define_scores(gpu_definitions *definitions, const tenon_node *node,

@@ -200,9 +200,9 @@ static void launch(gpu_schedule *schedule, const block *found, gpu_view *buffers
     for (size_t index = 0; index < 2; index++) {
         const dense_layer *layer = &found->layers[index];
         gpu_view *pair = &buffers[index == 0 ? EXCITATION_HIDDEN_WEIGHTS : EXCITATION_GATE_WEIGHTS];
-        pair[0] = gpu_schedule_pack_as(
-            schedule, &layer->weights, gpu_factor_type(schedule, TENON_F32),
-            gpu_divide_up(gpu_view_row_length(&layer->weights), OCTET) * OCTET);
+        pair[0] =
+            gpu_schedule_pack_as(schedule, &layer->weights, gpu_factor_type(schedule, TENON_F32),
+                                 gpu_round_up(gpu_view_row_length(&layer->weights), OCTET));
         pair[1] = gpu_schedule_stored(schedule, layer->rest.bias);
     }
     gpu_definitions definitions = gpu_define_buffers(TENON_F32, buffers, EXCITATION_BUFFERS);

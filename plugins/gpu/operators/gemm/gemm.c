@@ -198,7 +198,7 @@ static int64_t choose_half_depth(const gpu_limits *limits, const gemm_tiling *ti
     const bool has_room = fits_local_memory(limits, tiling, DEEP_TILE_BYTES) &&
                           limits->registers >= REGISTERS_FOR_DEEP_TILES;
     const int64_t deep = DEEP_TILE_BYTES / sizeof(uint16_t);
-    const bool has_little_padding = 8 * gpu_divide_up(depth, deep) * deep <= 9 * depth;
+    const bool has_little_padding = 8 * gpu_round_up(depth, deep) <= 9 * depth;
     return has_room && has_little_padding ? deep : deep / 2;
 }
 

@@ -33,8 +33,7 @@ static int64_t count_rows(const gpu_view *view, size_t column_axis)
 
 static int64_t in_whole_chunks(const gpu_schedule *schedule, int64_t length)
 {
-    const int64_t chunk = chunk_elements(gpu_factor_type(schedule, TENON_F32));
-    return gpu_divide_up(length, chunk) * chunk;
+    return gpu_round_up(length, chunk_elements(gpu_factor_type(schedule, TENON_F32)));
 }
 
 /* Tells whether padding leaves each operand within the kernels' indices and the device's

@@ -186,8 +186,7 @@ static double estimate(const costed_tiling *row, const warp_problem *problem)
     const tiling_cost *cost = cost_of(row, problem);
     const double own_tiles = (double)gpu_divide_up(gpu_warps_count_tiles(tiling, problem),
                                                    problem->limits->compute_units);
-    const double chunks =
-        (double)(gpu_divide_up(problem->chunks, tiling->turn_chunks) * tiling->turn_chunks);
+    const double chunks = (double)gpu_round_up(problem->chunks, tiling->turn_chunks);
     return own_tiles * (chunks * cost->per_tile_chunk + cost->per_tile) + chunks * cost->per_chunk +
            cost->per_launch;
 }

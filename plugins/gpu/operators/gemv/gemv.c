@@ -77,7 +77,7 @@ static gpu_view in_whole_quads(gpu_schedule *schedule, const gpu_view *x)
     if (gpu_view_has_runs(x, x->shape.rank - 1, 4)) {
         return *x;
     }
-    const int64_t length = gpu_divide_up(gpu_view_row_length(x), 4) * 4;
+    const int64_t length = gpu_round_up(gpu_view_row_length(x), 4);
     const gpu_view padded = gpu_schedule_pack_as(schedule, x, x->type, length);
     if (padded.offset % 4 == 0) {
         return padded;

@@ -21,7 +21,7 @@ typedef struct gpu_integer_layer {
 
 static inline int64_t gpu_in_whole_chunks(int64_t length)
 {
-    return gpu_divide_up(length, WARP_CHUNK_BYTES) * WARP_CHUNK_BYTES;
+    return gpu_round_up(length, WARP_CHUNK_BYTES);
 }
 
 /* Makes the operands of an integer layer ready, fuses what follows it, and places the result. A
