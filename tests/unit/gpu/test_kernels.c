@@ -265,6 +265,7 @@ static void recurrent_held_weights(tenon_builder *builder)
 {
     add_recurrent(builder, TENON_CELL_GRU_RESET_AFTER, 3, 2, SHAPE(1, 1, 1, 64));
     add_recurrent(builder, TENON_CELL_GRU, 3, 2, SHAPE(1, 1, 2, 83));
+    add_recurrent(builder, TENON_CELL_LSTM, 4, 2, SHAPE(2, 1, 1, 128));
     add_recurrent(builder, TENON_CELL_LSTM, 4, 2, SHAPE(2, 3, 1, 128));
 }
 
