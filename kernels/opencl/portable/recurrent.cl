@@ -35,61 +35,45 @@ INLINE float flush_factor(float factor)
     return flush_factors((float4)factor).x;
 }
 
-/* A work item's share of its unit's weights. Each slice holds HELD_DEPTH neighboring depths in
- * registers for the whole launch. The slices take the later depths in turn, from memory. */
-typedef struct weight_slice {
-    float held[HELD_DEPTH + 1][GATES]; /* The last row is unused: an array cannot be empty. */
-    global const float *column;
-    int units;
-    int slice;
-    int slices;
-} weight_slice;
+/* Each slice holds the weights of HELD_DEPTH neighboring depths in registers for the whole launch.
+ * The last row is unused: an array cannot be empty. */
+typedef float held_weights[HELD_DEPTH + 1][GATES];
 
-INLINE float read_weight(const weight_slice *share, int depth, int gate)
-{
-    return flush_factor(share->column[(depth * GATES + gate) * share->units]);
-}
-
-INLINE void hold_weights(weight_slice *share)
+INLINE void hold_weights(held_weights held, global const float *weights, int units, int slice)
 {
     UNROLL
-    for (int index = 0; index < HELD_DEPTH; index++) {
-        UNROLL
-        for (int gate = 0; gate < GATES; gate++) {
-            share->held[index][gate] = read_weight(share, share->slice * HELD_DEPTH + index, gate);
-        }
-    }
-}
-
-INLINE void add_products(float sums[ROWS][GATES], int gate, float weight,
-                         local const float *factors, int units)
-{
-    UNROLL
-    for (int row = 0; row < ROWS; row++) {
-        sums[row][gate] += weight * factors[row * units];
+    for (int index = 0; index < HELD_DEPTH * GATES; index++) {
+        held[index / GATES][index % GATES] =
+            flush_factor(weights[(slice * HELD_DEPTH * GATES + index) * units]);
     }
 }
 
 /* Sums one slice of the depth for the gates from `first_gate` up to `end_gate`. */
-INLINE void multiply(float sums[ROWS][GATES], local const float *factors, const weight_slice *share,
-                     int first_gate, int end_gate)
+INLINE void multiply(float sums[ROWS][GATES], local const float *factors, held_weights held,
+                     global const float *weights, int units, int slice, int slices, int first_gate,
+                     int end_gate)
 {
-    const int units = share->units;
-    local const float *held_factors = factors + share->slice * HELD_DEPTH;
     UNROLL
     for (int index = 0; index < HELD_DEPTH; index++) {
         UNROLL
         for (int gate = first_gate; gate < end_gate; gate++) {
-            add_products(sums, gate, share->held[index][gate], held_factors + index, units);
+            UNROLL
+            for (int row = 0; row < ROWS; row++) {
+                sums[row][gate] +=
+                    held[index][gate] * factors[row * units + slice * HELD_DEPTH + index];
+            }
         }
     }
 
-    const int first_depth = share->slices * HELD_DEPTH + share->slice;
 #pragma unroll 8
-    for (int depth = first_depth; depth < units; depth += share->slices) {
+    for (int depth = slices * HELD_DEPTH + slice; depth < units; depth += slices) {
         UNROLL
         for (int gate = first_gate; gate < end_gate; gate++) {
-            add_products(sums, gate, read_weight(share, depth, gate), factors + depth, units);
+            const float weight = flush_factor(weights[(depth * GATES + gate) * units]);
+            UNROLL
+            for (int row = 0; row < ROWS; row++) {
+                sums[row][gate] += weight * factors[row * units + depth];
+            }
         }
     }
 }
@@ -126,16 +110,7 @@ INLINE unit_state apply_gates(unit_state state, int phase, const float x[GATES],
 
 KERNEL recurrent(recurrent_parameters p, MEMORY, tensor_list tensors)
 {
-    enum {
-        output,
-        last_state,
-        projections,
-        weights,
-        first_state,
-        bias,
-        lengths,
-        scratch
-    };
+    enum { output, last_state, projections, weights, first_state, bias, lengths, scratch };
     local float factors[RECURRENT_FACTORS];
     local float parts[ROWS][GATES][GROUP_SIZE];
 
@@ -143,6 +118,7 @@ KERNEL recurrent(recurrent_parameters p, MEMORY, tensor_list tensors)
     const int item = get_local_id(0);
     const int lane = item % p.lanes;
     const int slice = item / p.lanes;
+    const int slices = GROUP_SIZE / p.lanes;
     const int unit = (int)GROUP_INDEX % p.unit_blocks * p.lanes + lane;
     const int direction = (int)GROUP_INDEX / p.unit_blocks % p.directions;
     const int first_row = (int)GROUP_INDEX / p.unit_blocks / p.directions * ROWS;
@@ -180,13 +156,10 @@ KERNEL recurrent(recurrent_parameters p, MEMORY, tensor_list tensors)
         state.factor = state.hidden;
     }
 
-    weight_slice share = {
-        .column = FLOATS(weights) + direction * GATES * p.units * p.units + min(unit, p.units - 1),
-        .units = p.units,
-        .slice = slice,
-        .slices = GROUP_SIZE / p.lanes,
-    };
-    hold_weights(&share);
+    global const float *column =
+        FLOATS(weights) + direction * GATES * p.units * p.units + min(unit, p.units - 1);
+    held_weights held;
+    hold_weights(held, column, p.units, slice);
 
     const int end = min((launch + 1) * p.launch_phases, p.steps * PHASES);
     for (int position = launch * p.launch_phases; position < end; position++) {
@@ -206,9 +179,10 @@ KERNEL recurrent(recurrent_parameters p, MEMORY, tensor_list tensors)
         barrier(CLK_LOCAL_MEM_FENCE);
         float sums[ROWS][GATES] = {{0}};
         if (phase == 0) {
-            multiply(sums, factors, &share, 0, PHASES == 2 ? 2 : GATES);
+            multiply(sums, factors, held, column, p.units, slice, slices, 0,
+                     PHASES == 2 ? 2 : GATES);
         } else {
-            multiply(sums, factors, &share, 2, GATES);
+            multiply(sums, factors, held, column, p.units, slice, slices, 2, GATES);
         }
         UNROLL
         for (int index = 0; index < ROWS * GATES; index++) {
@@ -229,8 +203,7 @@ KERNEL recurrent(recurrent_parameters p, MEMORY, tensor_list tensors)
             }
             factors[slice * p.units + unit] = flush_factor(state.factor);
             if (phase == PHASES - 1) {
-                FLOATS(output)
-                [offset_in(p.output_strides, time, row, direction, unit)] =
+                FLOATS(output)[offset_in(p.output_strides, time, row, direction, unit)] =
                     time < length ? state.hidden : 0;
             }
         }
