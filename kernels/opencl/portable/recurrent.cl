@@ -36,7 +36,7 @@ INLINE float flush_factor(float factor)
 }
 
 /* Each slice holds the weights of HELD_DEPTH neighboring depths in registers for the whole launch.
- * The last row is unused: an array cannot be empty. */
+ * The array has one spare depth, since HELD_DEPTH may be 0 and an array cannot be empty. */
 typedef float held_weights[HELD_DEPTH + 1][GATES];
 
 INLINE void hold_weights(held_weights held, global const float *weights, int units, int slice)
@@ -48,7 +48,8 @@ INLINE void hold_weights(held_weights held, global const float *weights, int uni
     }
 }
 
-/* Sums one slice of the depth for the gates from `first_gate` up to `end_gate`. */
+/* Sums one slice of the depth for the gates from `first_gate` up to `end_gate`. With its
+ * arguments in a struct, NVIDIA's compiler made wide layers up to twice as slow. */
 INLINE void multiply(float sums[ROWS][GATES], local const float *factors, held_weights held,
                      global const float *weights, int units, int slice, int slices, int first_gate,
                      int end_gate)

@@ -22,10 +22,10 @@ enum {
     MOST_LANES = 32, /* This limits a work group that has only some of the units. */
     LEAST_LANES = 8, /* This many neighboring floats fill one memory transaction. */
     BLOCK_ROWS = 4,
-    WORKING_REGISTERS = 31,  /* A work item needs these besides the weights that it holds. */
-    ROW_REGISTERS = 32,      /* Each row of its block takes these too. */
+    WORKING_REGISTERS = 31,  /* A work item needs this many besides its held weights. */
+    ROW_REGISTERS = 32,      /* A work item needs this many more for each row of a block. */
     MOST_HELD_WEIGHTS = 192, /* This bounds the unrolled code where registers set no limit. */
-    HELD_DEPTH_UNIT = 8      /* Layers of nearly the same width then share a program. */
+    HELD_DEPTH_UNIT = 8      /* Rounding to this lets layers of similar width share a program. */
 };
 
 const char *gpu_decline_recurrent(const tenon_node *node)
